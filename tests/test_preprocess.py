@@ -66,3 +66,17 @@ def test_variable_genes_of_one_batch_are_scanpys():
     )
     ours = preprocess.dispersed_genes(expression.values, expression.batch_codes, 50)
     np.testing.assert_array_equal(ours, np.flatnonzero(theirs["highly_variable"]))
+
+
+def test_a_large_batch_votes_for_genes_in_parts_and_has_no_more_say_for_it(monkeypatch):
+    monkeypatch.setattr(preprocess, "VOTING_CELLS", 50)
+    values, rows = make_cells(sizes=(200,), genes=600).expression.values, np.arange(200)
+    np.testing.assert_array_equal(
+        preprocess.dispersed_genes(values, rows * 0, 40),
+        preprocess.dispersed_genes(values, rows % 4, 40),
+    )
+    fourfold = np.r_[np.repeat(rows[:50], 4), rows[50:]]
+    np.testing.assert_array_equal(
+        preprocess.dispersed_genes(values[fourfold], fourfold // 50, 40),
+        preprocess.dispersed_genes(values, rows // 50, 40),
+    )

@@ -12,6 +12,9 @@ CELL_TOTAL = 10_000
 VARIABLE_GENES = 2_000
 COMPONENTS = 50
 EXPRESSION_BINS = 20
+VOTING_CELLS = 2_000
+"""A large batch splits its vote among parts of at least this size. A gene that is high in a few
+stray cells then wins only a few parts, whatever the batch's size."""
 CHUNK_VALUES = 5_000_000
 ROUNDING = 1e-10
 
@@ -65,7 +68,7 @@ def normalised_dispersion(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
     return scores
 
 
-def _batch_moments(values: sparse.csr_matrix, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _moments(values: sparse.csr_matrix, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each gene's mean and variance among `rows`, in counts per 10,000."""
     sums = np.zeros((2, values.shape[1]))
     pieces = 1 + int(np.diff(values.indptr)[rows].sum()) // CHUNK_VALUES
@@ -88,10 +91,12 @@ def dispersed_genes(
     votes, total = np.zeros(values.shape[1]), np.zeros(values.shape[1])
     for batch in np.unique(batch_codes):
         rows = np.flatnonzero(batch_codes == batch)
-        scores = normalised_dispersion(*_batch_moments(values, rows))
-        best = np.argsort(-scores, kind="stable")[:count]
-        votes[best[np.isfinite(scores[best])]] += 1
-        total += np.nan_to_num(scores)
+        parts = max(1, len(rows) // VOTING_CELLS)
+        for part in range(parts):
+            scores = normalised_dispersion(*_moments(values, rows[part::parts]))
+            best = np.argsort(-scores, kind="stable")[:count]
+            votes[best[np.isfinite(scores[best])]] += 1 / parts
+            total += np.nan_to_num(scores) / parts
     return np.sort(np.lexsort((-total, -votes))[:count])
 
 
