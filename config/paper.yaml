@@ -4,6 +4,7 @@
 # `cap` is the paper's limit on training cells for each type and batch.
 methods:
   [limma, harmony, seurat, mnn, scvi, scanvi, scalign, scalign_plus, lambda, scdgn, sida, sida_plus]
+mapping: {queries: all, targets: all}
 
 collections:
   pancreas:

@@ -5,7 +5,9 @@ import pytest
 import yaml
 
 from sida.errors import InputError
+from sida.mapping.folds import chosen_batches
 from sida.study.config import studies
+from synthetic import make_cells
 
 ROOT = Path(__file__).parents[1]
 CONFIGS = sorted([*ROOT.glob("config/*.yaml"), *ROOT.glob("config/studies/*.yaml")])
@@ -23,6 +25,12 @@ def test_a_collection_overrides_the_top_level_key_by_key():
     assert (study["mapping"]["queries"], study["mapping"]["targets"]) == (2, "all")
     assert study["settings"]["sida"].items() >= {"cap": 9, "steps": 5, "minibatch": 64}.items()
     assert study["methods"] == ["unintegrated", "sida", "label_control"]
+
+
+def test_by_default_the_mapping_does_not_grow_with_the_square_of_the_batches():
+    mapping, cells = studies(config(), "f")["c"]["mapping"], make_cells(sizes=[12] * 40)
+    queries = chosen_batches(cells, mapping["queries"], "queries")
+    assert len(queries) * mapping["targets"] == 30
 
 
 def test_collections_share_no_state():

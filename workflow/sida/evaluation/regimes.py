@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from sida.data.cells import UNLABELLED, Cells
+from sida.data.cells import UNLABELLED, Cells, Expression
 from sida.data.labels import collapse, lineage
 
 HIDDEN_SHARE = 0.5
@@ -37,14 +37,20 @@ def true_labels(cells: Cells) -> np.ndarray:
     return collapse(cells.labels, parents)
 
 
-def _type_distance(cells: Cells, first: np.ndarray, second: np.ndarray) -> float:
-    """Between two groups' centroids, within the batches that have both if there are any."""
-    pcs, codes = cells.expression.pcs, cells.expression.batch_codes
-    sizes = [np.bincount(codes[rows], minlength=codes.max() + 1) for rows in (first, second)]
-    shared = np.flatnonzero(np.minimum(*sizes) >= FEWEST_FOR_CENTROID)
-    scopes = [codes == batch for batch in shared] or [np.ones(len(codes), dtype=bool)]
-    gaps = [pcs[first & scope].mean(axis=0) - pcs[second & scope].mean(axis=0) for scope in scopes]
-    return float(np.linalg.norm(np.mean(gaps, axis=0)))
+def _batch_totals(expression: Expression, rows: np.ndarray) -> np.ndarray:
+    """For each batch, the number of these cells in it, and then the sum of their components."""
+    totals = np.zeros((len(expression.batch_names), 1 + expression.pcs.shape[1]))
+    np.add.at(totals, expression.batch_codes[rows], np.insert(expression.pcs[rows], 0, 1, axis=1))
+    return totals
+
+
+def _type_distance(first: np.ndarray, second: np.ndarray) -> float:
+    """Between two types' centroids, within the batches that have both if there are any."""
+    both = np.stack([first, second])
+    shared = both[:, :, 0].min(axis=0) >= FEWEST_FOR_CENTROID
+    both = both[:, shared] if shared.any() else both.sum(axis=1, keepdims=True)
+    centroids = (both[:, :, 1:] / both[:, :, :1]).mean(axis=1)
+    return float(np.linalg.norm(centroids[0] - centroids[1]))
 
 
 def coarser_types(cells: Cells) -> dict[str, str]:
@@ -57,13 +63,13 @@ def coarser_types(cells: Cells) -> dict[str, str]:
     parents = {name: cells.parents[name] for name in names if cells.parents.get(name, name) != name}
     if parents:
         return parents
-    members = {name: truth == name for name in names[sizes >= FEWEST_TO_MERGE]}
+    large = names[sizes >= FEWEST_TO_MERGE]
+    totals = {name: _batch_totals(cells.expression, truth == name) for name in large}
     pairs = sorted(
-        combinations(members, 2),
-        key=lambda pair: _type_distance(cells, members[pair[0]], members[pair[1]]),
+        combinations(totals, 2), key=lambda pair: _type_distance(totals[pair[0]], totals[pair[1]])
     )
     for first, second in pairs:
-        if len(parents) < 2 * (len(members) // 3) and not parents.keys() & {first, second}:
+        if len(parents) < 2 * (len(large) // 3) and not parents.keys() & {first, second}:
             parents[first] = parents[second] = f"{first} or {second}"
     return parents
 

@@ -17,7 +17,6 @@ $defs:
     uniqueItems: true
   batches: &batches
     anyOf: [{const: all}, {type: integer, minimum: 1}, *batch_names]
-    default: all
   some_methods: &some_methods
     anyOf: [{const: all}, *names]
     default: all
@@ -88,9 +87,11 @@ $defs:
         queries:
           description: "Batches to leave out in turn: `all`, a number N for the N largest, or a list of names."
           <<: *batches
+          default: 6
         targets:
-          description: Batches whose gene space the atlas is projected to, given in the same way.
+          description: Batches whose gene space the atlas is projected to, given in the same way. The work is queries times targets.
           <<: *batches
+          default: 5
         centring:
           description: Whose gene means are subtracted from the query. The paper's scanpy used the query's.
           enum: [reference, query]
