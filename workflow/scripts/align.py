@@ -11,7 +11,7 @@ from sida.study.job import job
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     params, cells = snakemake.params, store.load_cells(snakemake.input.cells)
     run, split = Run(0, snakemake.threads, params.device), load_split(snakemake.input.split)
     embedding = align(snakemake.wildcards.method, cells, split, run, params.settings)

@@ -9,7 +9,7 @@ from sida.study.job import job
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     embeddings = dict(zip(snakemake.params.methods, snakemake.input.embeddings, strict=True))
     write_h5ad(
         atlas.assemble(snakemake.input.cells, embeddings, snakemake.input.layouts),

@@ -10,7 +10,7 @@ from sida.study.sources import sources_of
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     key = snakemake.params.key
     collection, _ = load_collection(sources_of(snakemake.params.sources, embeddings=(key,)))
     ids = collection.obs_names.to_numpy(dtype=str)

@@ -9,7 +9,7 @@ from sida.study.preflight import check_study
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], 1):
+with job(snakemake):
     findings = check_study(snakemake.params.inputs)
     print(findings.text())
     findings.raise_errors()

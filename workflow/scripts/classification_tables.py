@@ -12,7 +12,7 @@ from sida.study.job import job
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     cells = store.load_cells(snakemake.input.cells)
     splits = [load_split(path) for path in snakemake.input.splits]
     outcomes = [outcome for path in snakemake.input.outcomes for outcome in load_outcomes(path)]

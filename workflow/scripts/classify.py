@@ -12,7 +12,7 @@ from sida.study.job import job
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     params, cells = snakemake.params, store.load_cells(snakemake.input.cells)
     name, split = snakemake.wildcards.classifier, load_split(snakemake.input.split)
     aligned = store.load_embedding(snakemake.input.aligned) if snakemake.input.aligned else None

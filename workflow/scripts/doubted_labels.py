@@ -9,6 +9,6 @@ from sida.study.job import job
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     obs = store.load_obs(snakemake.input.cells)
     write_tsv(atlas.doubted_labels(obs, snakemake.input.embedding), snakemake.output[0])

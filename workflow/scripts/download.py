@@ -12,6 +12,6 @@ from sida.study.job import job
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     digests = fetch_all(read_samples(snakemake.params.samples), Path(snakemake.params.cache))
     write_text(snakemake.output[0], json.dumps(digests, indent=2))

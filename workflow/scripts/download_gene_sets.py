@@ -12,7 +12,7 @@ from sida.study.job import job
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     params = snakemake.params
     wanted = Dataset("gene sets", Location.parse(params.url, params.checksum))
     write_text(snakemake.output[0], json.dumps(fetch_all([wanted], Path(params.cache)), indent=2))

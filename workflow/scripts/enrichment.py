@@ -10,6 +10,6 @@ from sida.study.tables import joined
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     table = enrich(joined(snakemake.input.rankings), read_gmt(snakemake.params.file))
     write_tsv(table, snakemake.output[0])

@@ -13,7 +13,7 @@ from sida.study.sources import checksums, sources_of
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     sources = sources_of(snakemake.params.sources)
     collection, ledger = load_collection(sources)
     write_h5ad(collection, snakemake.output.cells)

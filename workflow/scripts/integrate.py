@@ -11,7 +11,7 @@ from sida.study.timing import timed_run
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     wildcards, params = snakemake.wildcards, snakemake.params
     run = Run(int(wildcards.seed), snakemake.threads, params.device)
     cells = store.load_cells(snakemake.input.cells, snakemake.input.reductions)

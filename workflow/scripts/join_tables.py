@@ -9,5 +9,5 @@ from sida.study.tables import joined
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     write_tsv(joined(snakemake.input), snakemake.output[0])

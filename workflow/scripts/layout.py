@@ -9,7 +9,7 @@ from sida.study.job import job
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     embedding = store.load_embedding(snakemake.input.embedding)
     points = layout(snakemake.wildcards.kind, embedding, snakemake.params.seed, snakemake.threads)
     store.save_arrays(snakemake.output[0], {"embedding": points})

@@ -9,7 +9,7 @@ from sida.study.job import job
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     obs = store.load_obs(snakemake.input.cells)
     layouts = dict(
         zip(

@@ -11,7 +11,7 @@ from sida.study.tables import tagged
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     params, cells = snakemake.params, store.load_cells(snakemake.input.cells)
     if snakemake.input.folds:
         atlas = leave_one_out.back_projected(store.load_arrays(snakemake.input.folds))

@@ -14,7 +14,7 @@ from sida.study.tables import tagged
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     params, cells = snakemake.params, store.load_cells(snakemake.input.cells)
     models = FoldModels(
         snakemake.wildcards.method, Run(params.seed, snakemake.threads), params.settings

@@ -11,7 +11,7 @@ from sida.study.tables import tagged
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     obs = store.load_obs(snakemake.input.cells)
     labels, batches = (obs[column].to_numpy(dtype=str) for column in ("label", "batch"))
     embedding = store.load_embedding(snakemake.input.embedding)

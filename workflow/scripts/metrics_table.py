@@ -10,7 +10,7 @@ from sida.study.tables import joined
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     by_seed = joined(snakemake.input)
     table = summary.metrics_table(by_seed)
     write_tsv(by_seed.assign(scored_on="training labels"), snakemake.output.by_seed)

@@ -8,5 +8,5 @@ from sida.study.job import job
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     store.save_reductions(snakemake.output[0], store.load_cells(snakemake.input.cells).expression)

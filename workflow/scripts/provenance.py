@@ -10,6 +10,6 @@ from sida.study.provenance import provenance
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     record = provenance(snakemake.params.study, snakemake.input.checksums, snakemake.params.envs)
     write_text(snakemake.output[0], json.dumps(record, indent=2, ensure_ascii=False))

@@ -11,7 +11,7 @@ from sida.study.queries import summarise
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     files = snakemake.input
     rows = [
         summarise(path, column, files.cells, snakemake.params.labels)

@@ -9,5 +9,5 @@ from sida.study.job import job
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     map_file(Reference.load(snakemake.input.reference), snakemake.params.path, snakemake.output[0])

@@ -11,7 +11,7 @@ from sida.study.job import job
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     query = ad.read_h5ad(snakemake.input.query, backed="r")
     figure = queries.on_reference(
         snakemake.wildcards.query,

@@ -11,7 +11,7 @@ from sida.study.job import job
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     cells = store.load_cells(snakemake.input.cells, snakemake.input.reductions)
     run = Run(snakemake.params.seed, snakemake.threads)
     result = run_method("sida_plus", cells, run, snakemake.params.settings)

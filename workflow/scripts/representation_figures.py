@@ -14,7 +14,7 @@ from sida.study.job import job
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     split, obs = load_split(snakemake.input.split), store.load_obs(snakemake.input.cells)
     drawn = obs.iloc[np.concatenate([split.train, split.test])]
     rows = stratified_sample(drawn["label"].to_numpy(dtype=str), classifiers.MOST_CELLS)

@@ -11,7 +11,7 @@ from sida.study.job import job
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     params = snakemake.params
     run = Run(params.seed, snakemake.threads, params.device)
     embeddings = {

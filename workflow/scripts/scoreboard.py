@@ -11,7 +11,7 @@ from sida.study.tables import tagged
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     method, seed = snakemake.wildcards.method, int(snakemake.wildcards.seed)
     cells = store.load_cells(snakemake.input.cells, snakemake.input.reductions)
     board = Scoreboard(cells, seed, snakemake.params.max_cells)

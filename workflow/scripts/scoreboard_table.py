@@ -10,7 +10,7 @@ from sida.study.tables import joined
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     totals, by_type = joined(snakemake.input.totals), joined(snakemake.input.by_type)
     write_tsv(totals, snakemake.output.by_seed)
     write_tsv(summary.over_seeds(totals, ["method", "metric"]), snakemake.output.scoreboard)

@@ -10,7 +10,7 @@ from sida.study.job import job
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     params, cells = snakemake.params, store.load_cells(snakemake.input.cells)
     largest = chosen_batches(
         cells, "all" if isinstance(params.test, int) else params.test, "classification.test"

@@ -9,6 +9,6 @@ from sida.study.tables import across_collections
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     for name, path in snakemake.output.items():
         write_tsv(across_collections(snakemake.input[name]), path)

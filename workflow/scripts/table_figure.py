@@ -10,6 +10,6 @@ from sida.study.tables import read_table
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     draw = resolve_name(snakemake.params.function)
     style.save(draw(read_table(snakemake.input[0])), snakemake.output)

@@ -9,7 +9,7 @@ from sida.study.job import job
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     files = dict(zip(snakemake.params.methods, snakemake.input.first, strict=True))
     write_tsv(atlas.runtimes(files), snakemake.output.runtime)
     write_tsv(atlas.loss_curves(files), snakemake.output.training)
