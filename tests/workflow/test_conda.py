@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -88,3 +89,36 @@ def test_an_env_holds_all_that_its_rules_need(snakemake, home, tmp_path, name):
             path=env / "bin",
         )
         assert "skipped" not in output
+
+
+GRES = ["--set-resources", "integrate:gpu=0", "integrate:gres='gpu:1'"]
+
+
+@pytest.mark.parametrize(("options", "gpu"), [([], "--gpus=1"), (GRES, "--gres=gpu:1")])
+def test_what_reaches_sbatch(snakemake, home, tmp_path, options, gpu):
+    """SLURM's programs are stand-ins, and this `sbatch` notes its arguments and refuses the job."""
+    configure(tmp_path, SMALL | {"device": "cuda"})
+    snakemake("results/demo/work/reductions.npz")
+    calls, programs = tmp_path / "calls", tmp_path / "programs"
+    programs.mkdir()
+    bodies = dict.fromkeys(("sacct", "sacctmgr", "scancel", "scontrol", "squeue", "sinfo"), "")
+    for name, body in (bodies | {"sbatch": f'echo "$@" >> {calls}; exit 1'}).items():
+        (programs / name).write_text(f"#!/bin/sh\n{body}\n")
+        (programs / name).chmod(0o755)
+    run(
+        *("snakemake", "--directory", tmp_path, "--conda-prefix", home / "conda"),
+        *(f"results/demo/work/embeddings/{name}/given.0.npz" for name in ("harmony", "sida")),
+        *("--profile", tmp_path / "config/profiles/slurm", "--slurm-no-account"),
+        *("--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", 1),
+        *("--default-resources", "slurm_partition=big", *options),
+        path=f"{programs}{os.pathsep}{home / 'launcher/bin'}",
+        succeeds=False,
+    )
+    lines = calls.read_text().splitlines()
+    network = [line for line in lines if "_sida_given" in line]
+    assert all(" -p big " in line for line in lines)
+    assert all(re.findall(r"--g(?:pus|res)\S+", line) == [gpu] for line in network)
+    assert options or not any("gpu" in line for line in set(lines) - set(network))
+    for flag in ("--mem", "-t"):
+        first, *retries = (int(re.search(f" {flag} (\\d+)", line)[1]) for line in network)
+        assert retries == pytest.approx([2 * first, 4 * first], abs=2)

@@ -29,6 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
     known = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     known.add_argument("-d", "--directory", type=Path, default=Path())
     known.add_argument("--configfile", "--configfiles")
+    known.add_argument("--profile")
     known.add_argument("-h", "--help", action="store_true")
     given = known.parse_known_args(arguments.options)[0]
     if not given.help:
@@ -45,5 +46,6 @@ def run(arguments: argparse.Namespace) -> None:
         "--snakefile",
         str(bundle() / "workflow/Snakefile"),
     ]
-    defaults = ["--cores", "all", "--rerun-incomplete", "--nolock"]
+    cores = [] if given.profile else ["--cores", "all"]
+    defaults = [*cores, "--rerun-incomplete", "--nolock"]
     os.execv(sys.executable, [*command, *defaults, *arguments.options])
