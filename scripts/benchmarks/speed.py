@@ -4,8 +4,10 @@ import argparse
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
+import whole_workflow
 from processes import SIDA, side_by_side
 
 HERE = Path(__file__).parent
@@ -20,11 +22,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("source", type=Path, help="real counts to resample, with obs['cell_type']")
     parser.add_argument("work", type=Path, help="a folder; 1m takes about 20 GB")
-    parser.add_argument("cases", nargs="+", choices=["help", *SIZES])
+    parser.add_argument("cases", nargs="+", choices=["help", *SIZES, "workflow"])
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     work, runs, threads = arguments.work, arguments.runs, arguments.threads
+    work.mkdir(parents=True, exist_ok=True)
     output, model = work / "output.h5ad", work / "reference.sida"
 
     def integrate(cells: Path) -> list[object]:
@@ -41,6 +44,10 @@ def main() -> None:
         print(f"== {case}", flush=True)
         if case == "help":
             side_by_side({"sida --help": [SIDA, "--help"]}, runs, threads)
+            continue
+        if case == "workflow":
+            folder = Path(tempfile.mkdtemp(prefix="workflow_", dir=work))
+            whole_workflow.run(folder, synthetic("100k"), synthetic("8k"), threads)
             continue
         cells = synthetic(case)
         peer = (
