@@ -121,4 +121,4 @@ def test_what_reaches_sbatch(snakemake, home, tmp_path, options, gpu):
     assert options or not any("gpu" in line for line in set(lines) - set(network))
     for flag in ("--mem", "-t"):
         first, *retries = (int(re.search(f" {flag} (\\d+)", line)[1]) for line in network)
-        assert retries == pytest.approx([2 * first, 4 * first], abs=2)
+        assert retries == [2 * first, 4 * first]

@@ -9,7 +9,7 @@ rule split:
         env()
     threads: 1
     resources:
-        mem_mb=memory(2),
+        mem_mb=memory(1),
         runtime=minutes(),
     params:
         test=option("classification", "test"),
@@ -58,7 +58,7 @@ rule classify:
     threads: 1
     resources:
         mem_mb=method_memory,
-        runtime=method_minutes(runs=20),
+        runtime=method_minutes(trainings),
         gpu=method_gpus,
     params:
         settings=option("classification", "settings", "{classifier}"),
@@ -83,7 +83,7 @@ rule classification_tables:
         env()
     threads: 1
     resources:
-        mem_mb=memory(2),
+        mem_mb=memory(1),
         runtime=minutes(),
     params:
         code=code("classification_tables"),

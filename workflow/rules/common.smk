@@ -10,7 +10,7 @@ from sida.data import sheet
 from sida.data.download import cached_path
 from sida.errors import InputError
 from sida.methods import catalogue
-from sida.study import contents, sizing
+from sida.study import contents
 from sida.study.config import studies
 from sida.study.digest import digest, file_digest
 
@@ -89,33 +89,6 @@ def method_code(script):
     return lambda wildcards: (code(script, method(wildcards).module), method(wildcards).labels)
 
 
-def method_gpus(wildcards):
-    return int(method(wildcards).gpu and study(wildcards)["device"] == "cuda")
-
-
-def data_mb(wildcards):
-    path = Path(CELLS.format(**wildcards))
-    return path.stat().st_size / 1e6 if path.exists() else 0
-
-
-def memory(copies):
-    """A request for this many times the collection's size, which grows on each retry."""
-    return lambda wildcards, attempt: sizing.memory_mb(copies * data_mb(wildcards), attempt)
-
-
-def minutes(cost=1):
-    """A request for this many times Harmony's run time, which grows on each retry."""
-    return lambda wildcards, attempt: sizing.minutes(cost, data_mb(wildcards), attempt)
-
-
-def method_memory(wildcards, attempt):
-    return memory(method(wildcards).memory)(wildcards, attempt)
-
-
-def method_minutes(runs=1):
-    return lambda wildcards, attempt: minutes(runs * method(wildcards).cost)(wildcards, attempt)
-
-
 def downloads(wildcards):
     return [
         (file.address, file.checksum) for file in sheet.remote_files(DATASETS[wildcards.collection])
@@ -131,11 +104,6 @@ def query_digest(wildcards):
     queries = study(wildcards)["queries"]
     names = [wildcards.query] if "query" in wildcards.keys() else queries
     return file_digest(queries[name]["path"] for name in names)
-
-
-def reading_memory(wildcards, attempt):
-    """Files may be compressed, so this is generous."""
-    return sizing.memory_mb(20 * source_mb(wildcards), attempt)
 
 
 def source_files(wildcards):
@@ -212,12 +180,6 @@ def reference_files():
         for name, options in STUDIES.items()
         if "sida_plus" in options["methods"]
     ]
-
-
-def source_mb(wildcards):
-    cached = [cached_path(url, study(wildcards)["cache"]) for url, _ in downloads(wildcards)]
-    files = (file for path in source_files(wildcards) + cached for file in (path, *path.rglob("*")))
-    return sum(file.stat().st_size for file in files if file.is_file()) / 1e6
 
 
 def mapping_parts(wildcards):

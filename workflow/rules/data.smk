@@ -33,8 +33,8 @@ rule check:
         env()
     threads: 256  # cut down to the cores that there are
     resources:
-        mem_mb=reading_memory,
-        runtime=minutes(20),
+        mem_mb=memory(READING_COPIES, source_mb),
+        runtime=minutes(READING_MINUTES, size=source_mb),
     params:
         inputs=lambda wildcards: contents.inputs(study(wildcards)),
         files=source_digest,
@@ -58,8 +58,8 @@ rule harmonise:
         env()
     threads: 1
     resources:
-        mem_mb=reading_memory,
-        runtime=minutes(20),
+        mem_mb=memory(READING_COPIES, source_mb),
+        runtime=minutes(READING_MINUTES, size=source_mb),
     params:
         sources=sources,
         files=source_digest,
@@ -80,8 +80,8 @@ rule preprocess:
         env()
     threads: 1
     resources:
-        mem_mb=memory(4),
-        runtime=minutes(3),
+        mem_mb=memory(3),
+        runtime=minutes(),
     params:
         code=code("preprocess"),
     script:

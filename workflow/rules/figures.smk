@@ -9,8 +9,8 @@ rule layout:
         env()
     threads: 1
     resources:
-        mem_mb=memory(1),
-        runtime=minutes(30),
+        mem_mb=memory(2),
+        runtime=minutes(10),
     params:
         seed=first_seed,
         code=code("layout"),

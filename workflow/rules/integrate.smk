@@ -34,8 +34,8 @@ rule bring:
         env()
     threads: 1
     resources:
-        mem_mb=reading_memory,
-        runtime=minutes(20),
+        mem_mb=memory(READING_COPIES, source_mb),
+        runtime=minutes(READING_MINUTES, size=source_mb),
     params:
         sources=sources,
         key=option("embeddings", "{method}", "key"),

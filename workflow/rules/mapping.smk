@@ -11,7 +11,7 @@ rule retrain:
     threads: lambda wildcards: method(wildcards).threads
     resources:
         mem_mb=method_memory,
-        runtime=method_minutes(runs=10),
+        runtime=method_minutes(folds),
         gpu=method_gpus,
     params:
         settings=option("settings", "{method}"),
@@ -38,8 +38,8 @@ rule map_by_ingest:
         env()
     threads: 1
     resources:
-        mem_mb=memory(8),
-        runtime=minutes(200),
+        mem_mb=memory(7),
+        runtime=minutes(4, mappings),
     params:
         queries=option("mapping", "queries"),
         targets=option("mapping", "targets"),
@@ -63,7 +63,7 @@ rule map_directly:
     threads: 1
     resources:
         mem_mb=method_memory,
-        runtime=method_minutes(runs=20),
+        runtime=method_minutes(folds),
     params:
         settings=option("settings", "{method}"),
         queries=option("mapping", "queries"),
@@ -85,8 +85,8 @@ rule map_corrected:
         env()
     threads: 1
     resources:
-        mem_mb=memory(8),
-        runtime=minutes(200),
+        mem_mb=memory(7),
+        runtime=minutes(4, mappings),
     params:
         settings=option("settings", "{method}"),
         queries=option("mapping", "queries"),

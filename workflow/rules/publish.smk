@@ -11,7 +11,7 @@ rule atlas:
         env()
     threads: 1
     resources:
-        mem_mb=memory(3),
+        mem_mb=memory(2),
         runtime=minutes(),
     params:
         methods=lambda wildcards: contents.embedded(study(wildcards)),

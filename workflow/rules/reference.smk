@@ -11,8 +11,8 @@ rule reference:
         env()
     threads: 1
     resources:
-        mem_mb=memory(6),
-        runtime=minutes(5),
+        mem_mb=memory(3),
+        runtime=minutes(),
     params:
         settings=option("settings", "sida_plus"),
         seed=first_seed,
@@ -32,8 +32,8 @@ rule query:
         env()
     threads: 1
     resources:
-        mem_mb=memory(2),
-        runtime=minutes(20),
+        mem_mb=memory(1),
+        runtime=minutes(10),
     params:
         path=option("queries", "{query}", "path"),
         file=query_digest,

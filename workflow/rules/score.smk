@@ -11,7 +11,7 @@ rule metrics:
     threads: 1
     resources:
         mem_mb=memory(1),
-        runtime=minutes(5),
+        runtime=minutes(),
     params:
         max_cells=option("max_cells"),
         code=code("metrics"),
@@ -57,8 +57,8 @@ rule scoreboard:
         env()
     threads: 1
     resources:
-        mem_mb=memory(3),
-        runtime=minutes(5),
+        mem_mb=memory(2),
+        runtime=minutes(),
     params:
         max_cells=option("max_cells"),
         code=code("scoreboard"),

@@ -35,8 +35,8 @@ class Method:
     """A Python `module` or an `r_package` beyond the core install, and `how` to get it."""
     threads: int = 1
     cost: float = 1.0
-    """Run time relative to Harmony's, for cluster requests."""
-    memory: float = 6.0
+    """Minutes that its defaults take on each GB of the collection, for cluster requests."""
+    memory: float = 4.0
     """Peak memory as a multiple of the collection's size, likewise."""
     gpu: bool = False
     maps_queries: bool = False

@@ -1,19 +1,31 @@
-"""How much memory and time a job asks a cluster for. Each retry doubles the request."""
+"""How much memory and time a job asks a cluster for. Each retry doubles the request.
+
+Rules and methods state what they use for each GB of data; `scripts/benchmark` measures it.
+"""
+
+from collections.abc import Sequence
 
 IDLE_MB = 2000
-"""A process that has imported the scientific libraries and compiled what it needs."""
+"""A process that has imported the scientific libraries, with the work that does not grow."""
 START_MINUTES = 10
-HARMONY_MINUTES_PER_GB = 2
+MEMORY_MARGIN, TIME_MARGIN = 1.5, 3
 SMALLEST_GB = 0.2
 """Networks take a fixed number of steps, so below this size their time stops falling."""
 LONGEST_MINUTES = 2 * 24 * 60
+ASSUMED_BATCHES = 10
 
 
-def memory_mb(working_mb: float, attempt: int) -> int:
-    return round((IDLE_MB + working_mb) * 2 ** (attempt - 1))
+def memory_mb(copies: float, data_mb: float, attempt: int) -> int:
+    return round(IDLE_MB + MEMORY_MARGIN * copies * data_mb) * 2 ** (attempt - 1)
 
 
-def minutes(cost: float, data_mb: float, attempt: int) -> int:
-    """`cost` is run time relative to Harmony's."""
-    first = START_MINUTES + cost * HARMONY_MINUTES_PER_GB * max(SMALLEST_GB, data_mb / 1000)
-    return round(min(first, LONGEST_MINUTES) * 2 ** (attempt - 1))
+def minutes(per_gb: float, data_mb: float, attempt: int) -> int:
+    first = START_MINUTES + TIME_MARGIN * per_gb * max(SMALLEST_GB, data_mb / 1000)
+    return round(min(first, LONGEST_MINUTES)) * 2 ** (attempt - 1)
+
+
+def batch_count(setting: str | int | Sequence[str]) -> int:
+    """How many batches `all`, a number or a list of names stands for."""
+    if isinstance(setting, str):
+        return ASSUMED_BATCHES
+    return setting if isinstance(setting, int) else len(setting)

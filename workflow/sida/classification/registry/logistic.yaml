@@ -5,6 +5,7 @@ module: sida.classification.logistic
 input: log expression of variable genes
 citation: ""
 key_genes: true
+cost: 3
 settings:
   genes: 3000
   penalty: 1.0

@@ -4,7 +4,7 @@ summary: scDGN's network without the adversary.
 module: sida.classification.nn
 input: log expression of variable genes
 citation: Lin et al. 2017, Nucleic Acids Research
-cost: 20
+cost: 80
 gpu: true
 representation: true
 key_genes: true

@@ -4,7 +4,7 @@ summary: A network with a batch adversary, trained by gradient reversal on condi
 module: sida.classification.scdgn
 input: log expression of variable genes
 citation: Ge et al. 2021, Journal of Computational Biology
-cost: 30
+cost: 100
 gpu: true
 representation: true
 key_genes: true

@@ -5,7 +5,7 @@ module: sida.methods.nn
 input: log expression of variable genes
 labels: collapsed
 citation: Lin et al. 2017, Nucleic Acids Research
-cost: 20
+cost: 80
 gpu: true
 settings:
   genes: 3000

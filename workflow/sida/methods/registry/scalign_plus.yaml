@@ -6,6 +6,7 @@ input: PCA of variable genes scaled in each batch
 labels: collapsed
 citation: Johansen and Quon 2019, Genome Biology
 cost: 150
+memory: 8
 gpu: true
 settings:
   # false feeds the network the scaled genes themselves.

@@ -5,7 +5,7 @@ module: sida.methods.scdgn
 input: log expression of variable genes
 labels: collapsed
 citation: Ge et al. 2021, Journal of Computational Biology
-cost: 30
+cost: 100
 gpu: true
 settings:
   genes: 3000

@@ -9,7 +9,7 @@ env: seurat
 needs:
   r_package: Seurat
   how: Run the workflow with --use-conda, or install R and in it install.packages("Seurat").
-cost: 20
+cost: 40
 memory: 60
 settings:
   genes: 2000

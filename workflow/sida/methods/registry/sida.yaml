@@ -5,6 +5,6 @@ module: sida.methods.sida
 input: PCA of each batch
 labels: collapsed
 citation: Sun & Qiu 2023, Communications Biology
-cost: 100
+cost: 10
 gpu: true
 settings: {steps: 7000, minibatch: 64, learning_rate: 0.002, cap: 800}
