@@ -5,6 +5,9 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import whole_workflow
@@ -18,52 +21,80 @@ def script(name: str, *arguments: object) -> list[str]:
     return list(map(str, (sys.executable, HERE / f"{name}.py", *arguments)))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
-    parser.add_argument("source", type=Path, help="real counts to resample, with obs['cell_type']")
-    parser.add_argument("work", type=Path, help="a folder; 1m takes about 20 GB")
-    parser.add_argument("cases", nargs="+", choices=["help", *SIZES, "workflow"])
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--threads", type=int, default=os.cpu_count())
-    arguments = parser.parse_args()
-    work, runs, threads = arguments.work, arguments.runs, arguments.threads
-    work.mkdir(parents=True, exist_ok=True)
-    output, model = work / "output.h5ad", work / "reference.sida"
+@dataclass
+class Benchmark:
+    source: Path
+    work: Path
+    runs: int
+    threads: int
 
-    def integrate(cells: Path) -> list[object]:
-        keys = ["--batch", "batch", "--label", "label", "--threads", threads]
-        return [SIDA, "integrate", cells, *keys, "-o", output]
+    @property
+    def output(self) -> Path:
+        return self.work / "output.h5ad"
 
-    def synthetic(case: str) -> Path:
-        path = work / f"synthetic_{case}.h5ad"
+    def compare(self, commands: Mapping[str, Sequence[object]]) -> None:
+        side_by_side(commands, self.runs, self.threads)
+
+    def integrate(self, cells: Path, label: str = "label") -> list[object]:
+        keys = ["--batch", "batch", "--label", label, "--threads", self.threads]
+        return [SIDA, "integrate", cells, *keys, "-o", self.output]
+
+    def synthetic(self, size: str) -> Path:
+        path = self.work / f"synthetic_{size}.h5ad"
         if not path.exists():
-            subprocess.run(script("synthesise", arguments.source, *SIZES[case], path), check=True)
+            subprocess.run(script("synthesise", self.source, *SIZES[size], path), check=True)
         return path
 
+    def help(self) -> None:
+        self.compare({"sida --help": [SIDA, "--help"]})
+
+    def beside_harmony(self, size: str) -> None:
+        cells = self.synthetic(size)
+        peer = script("scanpy_harmony", cells, self.output)
+        self.compare({"scanpy and Harmony": peer, "sida integrate": self.integrate(cells)})
+        subprocess.run(script("score_output", self.output), check=True)
+
+    def beside_scanvi(self) -> None:
+        ours = self.integrate(self.source, "cell_type")
+        self.compare({"scVI and scANVI": [*ours, "--method", "scanvi"], "sida integrate": ours})
+
+    def million(self) -> None:
+        cells, model = self.synthetic("1m"), self.work / "reference.sida"
+        self.compare({"sida integrate": self.integrate(cells)})
+        subprocess.run(script("score_output", self.output), check=True)
+        saving = [*self.integrate(self.synthetic("8k")), "--model", model]
+        subprocess.run(list(map(str, saving)), check=True)
+        self.compare({"sida map": [SIDA, "map", model, cells, "-o", self.output]})
+
+    def workflow(self) -> None:
+        folder = Path(tempfile.mkdtemp(prefix="workflow_", dir=self.work))
+        whole_workflow.run(folder, self.synthetic("100k"), self.synthetic("8k"), self.threads)
+
+
+CASES: dict[str, Callable[[Benchmark], None]] = {
+    "help": Benchmark.help,
+    "8k": partial(Benchmark.beside_harmony, size="8k"),
+    "100k": partial(Benchmark.beside_harmony, size="100k"),
+    "1m": Benchmark.million,
+    "scanvi": Benchmark.beside_scanvi,
+    "workflow": Benchmark.workflow,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    parser.add_argument("source", type=Path, help="real counts, with obs 'batch' and 'cell_type'")
+    parser.add_argument("work", type=Path, help="a folder; 1m takes about 20 GB")
+    parser.add_argument("cases", nargs="+", choices=CASES, help="scanvi needs scvi-tools")
+    parser.add_argument("--runs", type=int, default=3, help="the workflow runs once")
+    parser.add_argument("--threads", type=int, default=os.cpu_count())
+    arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    benchmark = Benchmark(arguments.source, arguments.work, arguments.runs, arguments.threads)
     for case in arguments.cases:
         print(f"== {case}", flush=True)
-        if case == "help":
-            side_by_side({"sida --help": [SIDA, "--help"]}, runs, threads)
-            continue
-        if case == "workflow":
-            folder = Path(tempfile.mkdtemp(prefix="workflow_", dir=work))
-            whole_workflow.run(folder, synthetic("100k"), synthetic("8k"), threads)
-            continue
-        cells = synthetic(case)
-        peer = (
-            {} if case == "1m" else {"scanpy and Harmony": script("scanpy_harmony", cells, output)}
-        )
-        side_by_side({**peer, "sida integrate": integrate(cells)}, runs, threads)
-        subprocess.run(script("score_output", output), check=True)
-        output.unlink()
-        if case == "1m":
-            side_by_side(
-                {"saving a reference of 8k": [*integrate(synthetic("8k")), "--model", model]},
-                1,
-                threads,
-            )
-            side_by_side({"sida map": [SIDA, "map", model, cells, "-o", output]}, runs, threads)
-            output.unlink()
+        CASES[case](benchmark)
+        benchmark.output.unlink(missing_ok=True)
 
 
 if __name__ == "__main__":
