@@ -6,11 +6,13 @@ from importlib import import_module
 import numpy as np
 import pytest
 
+import sida
 from sida.data.cells import Cells, Expression
 from sida.errors import InputError
 from sida.methods import catalogue, runner
 from sida.methods.base import Result, Run
-from synthetic import make_cells
+from sida.version import VERSION
+from synthetic import as_anndata, make_cells
 
 
 def brief(method):
@@ -27,6 +29,15 @@ def method(request):
 
 def embed(method, cells, seed=0):
     return runner.run_method(method.name, cells, Run(seed), brief(method)).embedding
+
+
+def test_the_output_records_how_it_was_made():
+    adata = as_anndata(make_cells())
+    sida.integrate(adata, "batch", "cell_type", "limma", seed=4, settings={"dimensions": 5})
+    made = {"version": VERSION, "batch_key": "batch", "label_key": "cell_type", "seed": 4}
+    record = adata.uns["sida"]["limma"]
+    assert {key: record[key] for key in made} == made
+    assert record["settings"] == {"dimensions": 5}
 
 
 def test_settings_are_the_functions_keywords(method):

@@ -27,8 +27,8 @@ def test_normalisation_and_dispersions_agree_with_scanpy():
 def test_limma_embeds_the_pca_of_the_corrected_matrix(monkeypatch):
     monkeypatch.setattr(limma, "CHUNK", 50)
     cells = make_cells()
-    expression = cells.expression
-    corrected = limma.remove_batch_effect(expression.logged.toarray(), expression.batch_codes)
+    logged, codes = cells.expression.logged.toarray(), cells.expression.batch_codes
+    corrected = logged - limma.batch_offsets(logged, codes)[codes]
     expected = PCA(2, svd_solver="full").fit_transform(corrected)
     embedding = limma.integrate(cells, Run(), dimensions=2).embedding
     np.testing.assert_allclose(np.abs(embedding), np.abs(expected), atol=1e-2)

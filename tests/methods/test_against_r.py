@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sida.mapping.anchors import anchor_weights, find_anchors
-from sida.methods.limma import remove_batch_effect
+from sida.methods.limma import batch_offsets
 
 
 def reference(name):
@@ -37,5 +37,6 @@ def test_weights_are_seurats_on_the_same_anchors():
 
 def test_limma_is_remove_batch_effect():
     table = reference("limma")
-    ours = remove_batch_effect(table.filter(like="given").to_numpy(), table["batch"].to_numpy())
+    given, codes = table.filter(like="given").to_numpy(), table["batch"].to_numpy()
+    ours = given - batch_offsets(given, codes)[codes]
     np.testing.assert_allclose(ours, table.filter(like="corrected"), atol=1e-7)

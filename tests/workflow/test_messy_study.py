@@ -1,5 +1,6 @@
 """A study whose names are all awkward, run in one go, and run again with a kill half-way."""
 
+import hashlib
 import json
 import os
 import signal
@@ -90,8 +91,14 @@ def test_a_brought_embedding_is_scored_and_an_unreachable_level_reported(project
     metrics = read_tsv(tables / "metrics.tsv", ["value"]).set_index(["method", "metric"])["value"]
     assert metrics["mine", "positive_rate"] == 1
     assert "5 bits could not be reached" in read_tsv(tables / "classification.tsv")["note"][0]
+
+
+def test_every_input_has_its_checksum_on_record(project):
     record = json.loads((project / "results/whole/provenance.json").read_text())
-    assert {len(digest) for digest in record["input_sha256"].values()} == {64}
+    assert record["input_sha256"] == {
+        name: hashlib.sha256((project / name).read_bytes()).hexdigest()
+        for name in ("my sheet.csv", "it's {data} $HOME.h5ad", "sets.gmt")
+    }
 
 
 def test_a_killed_run_resumes_to_the_same_results(project):

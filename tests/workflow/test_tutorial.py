@@ -18,6 +18,7 @@ def test_the_tutorial_works_as_written(tmp_path):
     assert (types["PP"], types["Alpha cells"]) == (types["gamma"], types["alpha"])
     assert table(results, "queries")["accuracy"][0] > 0.9
     assert 'alt="query donor4"' in (results / "report.html").read_text()
+    assert '"data/new.h5ad": "' in (results / "provenance.json").read_text()
     by_command, by_workflow = (
         ad.read_h5ad(path).obs["predicted_label"]
         for path in (project / "labelled.h5ad", results / "queries/donor4.h5ad")

@@ -23,6 +23,12 @@ rule atlas:
 rule provenance:
     input:
         checksums=f"{WORK}/checksums.json",
+        # These tables change with the queries and the gene sets, whose checksums are taken here.
+        later=lambda wildcards: expand(
+            f"{TABLES}/{{name}}.tsv",
+            name=sorted({"queries", "enrichment"} & set(contents.tables(study(wildcards)))),
+            **wildcards,
+        ),
     output:
         "results/{collection}/provenance.json",
     log:

@@ -8,7 +8,7 @@ from sida.data.store import write_h5ad
 from sida.data.tables import write_tsv
 from sida.files import write_text
 from sida.study.job import job
-from sida.study.sources import checksums, sources_of
+from sida.study.sources import source_checksums, sources_of
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
@@ -18,4 +18,4 @@ with job(snakemake):
     collection, ledger = load_collection(sources)
     write_h5ad(collection, snakemake.output.cells)
     write_tsv(ledger.frame(), snakemake.output.ledger)
-    write_text(snakemake.output.checksums, json.dumps(checksums(sources), indent=2))
+    write_text(snakemake.output.checksums, json.dumps(source_checksums(sources), indent=2))

@@ -17,6 +17,7 @@ from sida.errors import InputError, InputWarning
 from sida.methods import catalogue
 from sida.methods.base import Run
 from sida.methods.runner import run_method
+from sida.version import VERSION
 
 
 def _available_threads() -> int:
@@ -54,7 +55,7 @@ def integrate(
     `model` is where to save a reference for `Reference.load`. `as_batch` adds
     `layers["corrected"]`, as that batch would have measured it. `source` names `adata` in messages.
     `findings` holds what reading it found.
-    The method's settings, loss curves and ledger go to `uns["sida"][method]`.
+    sida's version, the keys, seed, settings, loss curves and ledger go to `uns["sida"][method]`.
     """
     entry = catalogue.method(method)
     configured = entry.configured(settings or {})
@@ -87,7 +88,9 @@ def integrate(
     adata.obsm[f"X_{method}"] = result.embedding
     for column, annotation in result.annotations.items():
         adata.obs[column] = as_text(annotation) if annotation.dtype.kind == "U" else annotation
-    record = {"seed": seed, "settings": configured, "losses": result.losses}
+    keys = {"batch_key": batch_key, "label_key": label_key or ""}
+    record = {"version": VERSION, **keys, "seed": seed, "settings": configured}
+    record["losses"] = result.losses
     if needs_reference:
         from sida.mapping.reference import Reference
 

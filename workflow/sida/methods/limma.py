@@ -21,10 +21,6 @@ def batch_offsets(matrix: np.ndarray | sparse.csr_matrix, batch_codes: np.ndarra
     return means - means.mean(axis=0)
 
 
-def remove_batch_effect(matrix: np.ndarray, batch_codes: np.ndarray) -> np.ndarray:
-    return matrix - batch_offsets(matrix, batch_codes)[batch_codes]
-
-
 def integrate(cells: Cells, run: Run, *, dimensions: int) -> Result:
     """Principal components of the corrected variable genes, which are dense a chunk at a time."""
     logged, codes = cells.expression.logged_variable, cells.expression.batch_codes

@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from sida.study.sources import checksums
 from sida.version import VERSION
 
 PACKAGES = (
@@ -17,8 +18,13 @@ PACKAGES = (
 )
 
 
-def provenance(study: Mapping[str, Any], checksums: str, envs: Mapping[str, str]) -> dict[str, Any]:
-    """`versions` are those that ran this step; `conda_envs` are what `--use-conda` installs."""
+def provenance(study: Mapping[str, Any], joined: str, envs: Mapping[str, str]) -> dict[str, Any]:
+    """`joined` is the file of checksums that were taken as the data sets were read.
+
+    `versions` are those that ran this step; `conda_envs` are what `--use-conda` installs.
+    """
+    others = [query["path"] for query in study["queries"].values()]
+    others += filter(None, [study["classification"]["gene_sets"]])
     # Reversed, so that of two copies the one that is first on the path is kept.
     installed = {
         package.name.lower(): package.version for package in [*metadata.distributions()][::-1]
@@ -28,5 +34,6 @@ def provenance(study: Mapping[str, Any], checksums: str, envs: Mapping[str, str]
         "config": study,
         "versions": {"sida": VERSION, "python": platform.python_version(), **versions},
         "conda_envs": {name: yaml.safe_load(text)["dependencies"] for name, text in envs.items()},
-        "input_sha256": json.loads(Path(checksums).read_text(encoding="utf-8")),
+        "input_sha256": json.loads(Path(joined).read_text(encoding="utf-8"))
+        | checksums(others, Path(study["cache"])),
     }

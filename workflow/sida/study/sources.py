@@ -1,6 +1,6 @@
 """A collection's input files, from its config."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +19,21 @@ def sources_of(study: Mapping[str, Any], embeddings: tuple[str, ...] = ()) -> So
     )
 
 
-def checksums(sources: Sources) -> dict[str, str]:
-    """The SHA-256 of every input file, by its path or URL."""
+def checksums(places: Iterable[str | Path], cache: Path) -> dict[str, str]:
+    """The SHA-256 of each file, of each file in a folder, and of each URL's cached copy."""
+    files: dict[str, Path] = {}
+    for place in map(str, places):
+        if sheet.URL.match(place):
+            files[place] = cached_path(place, cache)
+        else:
+            files |= {str(file): file for file in (Path(place), *sorted(Path(place).rglob("*")))}
+    return {name: digest(file) for name, file in files.items() if file.is_file()}
+
+
+def source_checksums(sources: Sources) -> dict[str, str]:
     datasets = sheet.read_samples(sources.samples)
-    named = [sources.samples, sources.labels, sources.orthologues]
-    files = {
-        str(file): file
-        for path in filter(None, [*named, *sheet.local_files(datasets, sources.data_dir)])
-        for file in (sorted(path.rglob("*")) if path.is_dir() else [path])
-        if file.is_file()
-    }
-    for remote in sheet.remote_files(datasets):
-        files[remote.address] = cached_path(remote.address, sources.cache)
-    return {name: digest(file) for name, file in files.items()}
+    named = filter(None, [sources.samples, sources.labels, sources.orthologues])
+    remote = (file.address for file in sheet.remote_files(datasets))
+    return checksums(
+        [*named, *sheet.local_files(datasets, sources.data_dir), *remote], sources.cache
+    )
