@@ -1,5 +1,6 @@
 """Hiding, coarsening and shuffling labels. This happens here, before any method is called."""
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -56,14 +57,20 @@ def _type_distance(first: np.ndarray, second: np.ndarray) -> float:
 def coarser_types(cells: Cells) -> dict[str, str]:
     """Parents from the label table; without any, the closest pairs of types merged.
 
+    A parent must join two sizeable types: otherwise it is a new name, which gives its type away.
     At most a third as many pairs as types are merged, so two types or more always remain.
     """
     truth = true_labels(cells)
     names, sizes = np.unique(truth[truth != UNLABELLED], return_counts=True)
-    parents = {name: cells.parents[name] for name in names if cells.parents.get(name, name) != name}
+    large = names[sizes >= FEWEST_TO_MERGE]
+    joined = Counter(cells.parents.get(name, name) for name in large)
+    parents = {
+        name: parent
+        for name in names
+        if (parent := cells.parents.get(name, name)) != name and joined[parent] > 1
+    }
     if parents:
         return parents
-    large = names[sizes >= FEWEST_TO_MERGE]
     totals = {name: _batch_totals(cells.expression, truth == name) for name in large}
     pairs = sorted(
         combinations(totals, 2), key=lambda pair: _type_distance(totals[pair[0]], totals[pair[1]])
