@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 from sida.evaluation import metrics, summary
-from sida.evaluation.sampling import stratified_sample
+from sida.evaluation.sampling import covering_sample, stratified_sample
 
 
 def scores(points, types, batches):
@@ -63,6 +63,23 @@ def test_kbet_does_not_punish_batches_for_having_different_types():
     points = rng.normal(size=(920, 5)) + 50 * types[:, None]
     assert metrics.kbet(metrics.Scored(points, types, batches))[0] > 0.9
     assert metrics.kbet(metrics.Scored(points + 9 * batches[:, None], types, batches))[0] == 0
+
+
+def test_kbet_tests_fewer_cells_of_a_large_input_to_the_same_effect(monkeypatch):
+    whole = metrics.kbet(blobs(shift=2))[0]
+    monkeypatch.setattr(metrics, "KBET_MOST_PAIRS", 10_000)
+    assert 0 < abs(metrics.kbet(blobs(shift=2))[0] - whole) < 0.08
+
+
+@given(st.integers(0, 99), st.integers(1, 600))
+def test_a_sample_keeps_a_common_type_in_every_batch(seed, size):
+    rng = np.random.default_rng(seed)
+    types, batches = rng.integers(3, size=1500), rng.integers(100, size=1500)
+    rows = covering_sample(types, batches, size)
+    whole, sample = (pd.crosstab(types[at], batches[at]) for at in (slice(None), rows))
+    common = whole[whole.min(axis=1) > 0]
+    assert sample.reindex_like(common).ge(1).all(axis=None)
+    assert len(rows) <= len(stratified_sample(types, size)) + common.size
 
 
 def test_lisi_agrees_with_harmonypy():

@@ -92,6 +92,22 @@ def test_without_parents_the_most_similar_types_are_merged():
     assert coarser_types(cells.with_labels(split)).keys() == {"twin", "type1"}
 
 
+@pytest.mark.parametrize("siblings", [0, 3])
+def test_a_parent_that_only_renames_a_type_gives_nothing_away(siblings):
+    cells = make_cells(sizes=(270, 270))
+    labels = np.where(np.arange(540) < siblings, "rare", cells.labels)
+    board = Scoreboard(Cells(cells.expression, labels, {"type0": "parent", "rare": "parent"}))
+    assert board.score(method("label_control"))["subtype"] < 0.65
+
+
+def test_structure_survives_a_sample_of_many_batches():
+    board = Scoreboard(make_cells(sizes=[150] * 40, types=2, genes=40), max_cells=1500)
+    totals = board.totals(board.by_type(dict.fromkeys(TESTS, board.cells.expression.pcs)))
+    structure = totals.set_index("metric").loc["structure"]
+    assert structure["value"] > 0.5
+    assert structure["cells"] == 1500
+
+
 @pytest.mark.parametrize("labelled", [True, False])
 def test_scores_that_do_not_apply_say_why(labelled):
     cells = make_cells(sizes=(40,))

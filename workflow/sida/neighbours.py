@@ -53,10 +53,12 @@ def nearest(reference: np.ndarray, query: np.ndarray, k: int) -> tuple[np.ndarra
     return distances, order[rows]
 
 
-def nearest_others(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """As `nearest` among the points themselves, where no point is its own neighbour."""
-    distances, rows = nearest(points, points, k + 1)
-    keep = rows != np.arange(len(points))[:, None]
+def nearest_others(
+    points: np.ndarray, k: int, first: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `nearest` for the points, or the `first` of them, where none is its own neighbour."""
+    distances, rows = nearest(points, points[:first], k + 1)
+    keep = rows != np.arange(len(rows))[:, None]
     keep[keep.all(axis=1), -1:] = False  # among identical points, a point may not have found itself
-    shape = (len(points), max(0, rows.shape[1] - 1))
+    shape = (len(rows), max(0, rows.shape[1] - 1))
     return distances[keep].reshape(shape), rows[keep].reshape(shape)

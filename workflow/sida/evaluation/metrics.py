@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from sida.data.cells import UNLABELLED
-from sida.evaluation.sampling import stratified_sample
+from sida.evaluation.sampling import covering_sample, stratified_sample
 from sida.neighbours import nearest_others
 
 PURITY_NEIGHBOURS = 50
@@ -19,6 +19,8 @@ PURITY = 0.95
 PERPLEXITY = 40
 KBET_SHARES = (0.05, 0.10, 0.15, 0.20, 0.25)
 KBET_FEWEST_CELLS = 40
+KBET_MOST_PAIRS = 10_000_000
+"""Neighbourhoods grow with the cells, so past this many neighbours in all, fewer are tested."""
 ARI_REPEATS = 20
 
 
@@ -96,9 +98,9 @@ def true_positive_rate(scored: Scored) -> tuple[float, ...]:
 
 
 def kbet_acceptance(batches: np.ndarray, neighbours: np.ndarray) -> float:
-    """The share of cells whose neighbourhood, self included, passes χ² against the whole."""
+    """The share of the first cells whose neighbourhood, self included, passes χ² against all."""
     shares = np.bincount(batches) / len(batches)
-    seen = tally(np.column_stack([batches, batches[neighbours]]), len(shares))
+    seen = tally(np.column_stack([batches[: len(neighbours)], batches[neighbours]]), len(shares))
     expected = (neighbours.shape[1] + 1) * shares
     statistic = ((seen - expected) ** 2 / expected).sum(axis=1)
     return float((stats.chi2.sf(statistic, len(shares) - 1) >= 0.05).mean())
@@ -115,7 +117,10 @@ def kbet(scored: Scored) -> tuple[float, ...]:
     if len(rows) < KBET_FEWEST_CELLS:
         raise NotApplicable(f"only {len(rows)} cells remain once batches have equal types")
     sizes = [round(share * len(rows)) for share in KBET_SHARES]
-    _, neighbours = nearest_others(scored.points[rows], max(sizes) - 1)
+    tested = KBET_MOST_PAIRS // max(sizes)
+    if tested < len(rows):
+        rows = rng.permutation(rows)
+    _, neighbours = nearest_others(scored.points[rows], max(sizes) - 1, first=tested)
     rates = [kbet_acceptance(scored.batches[rows], neighbours[:, : k - 1]) for k in sizes]
     return (np.median(rates),)
 
@@ -206,7 +211,7 @@ def score(
 ) -> pd.DataFrame:
     """Every metric on the labelled cells, or on one stratified sample that all methods share."""
     rows = np.flatnonzero(labels != UNLABELLED)
-    rows = rows[stratified_sample(labels[rows], max_cells)]
+    rows = rows[covering_sample(labels[rows], batches[rows], max_cells)]
     types, batches = (np.unique(names[rows], return_inverse=True)[1] for names in (labels, batches))
     scored, records = Scored(embedding[rows], types, batches), []
     for names, metric in METRICS.items():

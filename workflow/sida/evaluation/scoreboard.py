@@ -11,7 +11,7 @@ from sklearn.metrics import f1_score
 from sida.data.cells import UNLABELLED, Cells
 from sida.data.preprocess import principal_components
 from sida.evaluation.regimes import Regime, regime, true_labels
-from sida.evaluation.sampling import stratified_sample
+from sida.evaluation.sampling import deep_sample, stratified_sample
 from sida.neighbours import nearest, nearest_others
 
 TESTS = ("hidden", "subtype", "noisy")
@@ -56,7 +56,7 @@ class Scoreboard:
 
     @cached_property
     def rows(self) -> np.ndarray:
-        """The labelled cells, or a stratified sample of them. All else is relative to these."""
+        """The labelled cells, or a stratified sample of them. `points` are of these cells."""
         labelled = np.flatnonzero(self.truth != UNLABELLED)
         return labelled[stratified_sample(self.truth[labelled], self.max_cells)]
 
@@ -69,17 +69,25 @@ class Scoreboard:
         return self.cells.expression.batch_codes[self.rows]
 
     @cached_property
+    def structure_rows(self) -> np.ndarray:
+        """Spread over many batches, `rows` would hold too few cells of each for `structure`."""
+        labelled = np.flatnonzero(self.truth != UNLABELLED)
+        batches = self.cells.expression.batch_codes[labelled]
+        return labelled[deep_sample(self.truth[labelled], batches, self.max_cells)]
+
+    @cached_property
     def own_neighbours(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each large (batch, type): its cells, and their neighbours in the batch's own PCA."""
-        logged, groups = self.cells.expression.logged_variable[self.rows], []
-        for batch in np.unique(self.batches):
-            members = np.flatnonzero(self.batches == batch)
-            names, sizes = np.unique(self.types[members], return_counts=True)
+        """For each large (batch, type): its rows, and their neighbours in the batch's own PCA."""
+        expression, groups = self.cells.expression, []
+        batches = expression.batch_codes[self.structure_rows]
+        for batch in np.unique(batches):
+            members = self.structure_rows[batches == batch]
+            names, sizes = np.unique(self.truth[members], return_counts=True)
             if sizes.max() < FEWEST_WITH_STRUCTURE:
                 continue
-            own = principal_components(logged[members], STRUCTURE_COMPONENTS)
+            own = principal_components(expression.logged_variable[members], STRUCTURE_COMPONENTS)
             for name in names[sizes >= FEWEST_WITH_STRUCTURE]:
-                inside = self.types[members] == name
+                inside = self.truth[members] == name
                 groups.append(
                     (members[inside], nearest_others(own[inside], STRUCTURE_NEIGHBOURS)[1])
                 )
@@ -115,14 +123,14 @@ class Scoreboard:
                 ratios.append((name, min(1.0, (around != batches[asked, None]).mean() / by_chance)))
         return ratios
 
-    def structure(self, points: np.ndarray) -> ByType:
+    def structure(self, embedding: np.ndarray) -> ByType:
         """Within a batch and type: the share of its own neighbours kept, above chance."""
         shares = []
         for members, before in self.own_neighbours:
-            _, after = nearest_others(points[members], STRUCTURE_NEIGHBOURS)
+            _, after = nearest_others(embedding[members], STRUCTURE_NEIGHBOURS)
             kept = (after[:, :, None] == before[:, None, :]).any(axis=2).mean()
             chance = STRUCTURE_NEIGHBOURS / (len(members) - 1)
-            shares.append((self.types[members[0]], (kept - chance) / (1 - chance)))
+            shares.append((self.truth[members[0]], (kept - chance) / (1 - chance)))
         return shares
 
     def by_type(self, embeddings: Mapping[str, np.ndarray]) -> pd.DataFrame:
@@ -131,7 +139,7 @@ class Scoreboard:
         scored = {name: self.regimes[name].scored[self.rows] for name in TESTS}
         found = {name: self.transfer(points[name], scored[name]) for name in TESTS}
         found["mixing"] = self.mixing(points["hidden"], scored["hidden"])
-        found["structure"] = self.structure(points["hidden"])
+        found["structure"] = self.structure(embeddings["hidden"])
         records = [(metric, *entry) for metric, entries in found.items() for entry in entries]
         return pd.DataFrame(records, columns=["metric", "cell_type", "value"]).astype(
             {"value": float}
@@ -143,7 +151,8 @@ class Scoreboard:
         values["mean"] = values.mean()
         table = values.reindex(list(WHY_MISSING)).rename_axis("metric").reset_index()
         reasons = table["metric"].map(WHY_MISSING).where(table["value"].isna(), "")
-        return table.assign(cells=len(self.rows), reason=reasons)
+        cells = np.where(table["metric"] == "structure", len(self.structure_rows), len(self.rows))
+        return table.assign(cells=cells, reason=reasons)
 
     def score(self, integrate: Callable[[Cells], np.ndarray]) -> dict[str, float]:
         """Run a method under the three regimes, and give its scores by name."""
