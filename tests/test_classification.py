@@ -107,6 +107,13 @@ def test_the_table_worked_by_hand(cells, tmp_path):
     assert table["saw_test_cells"].to_dict() == {"nn": False, "castle": True}
 
 
+def test_a_call_of_unknown_counts_as_wrong(cells):
+    split = make_split(cells, ["b3"])
+    calls = np.where(np.arange(60) < 6, "unknown", cells.labels[split.test])
+    outcomes = [Outcome("sida_plus", "full", 0, Prediction(calls))]
+    assert summary.classification_table(cells, [split], outcomes)["accuracy"].tolist() == [0.9]
+
+
 @pytest.mark.parametrize("name", ["nn", "scdgn", "logistic"])
 def test_a_planted_marker_is_a_leading_key_gene(name):
     whole = make_cells(sizes=(150, 150), types=1, genes=60, batch_effect=0.2)

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from sida.data.cells import Cells, Expression
 from sida.errors import InputWarning
 from sida.methods.base import Run
+from sida.methods.groups import capped_sample
 from sida.methods.runner import run_method
-from sida.methods.sida_plus import vocabulary
-from sida.methods.sida_plus.groups import capped_sample
+from sida.methods.sida_plus import training, vocabulary
 from sida.methods.sida_plus.spread import match_spread
 from sida.neighbours import nearest, nearest_others
 from synthetic import make_cells
@@ -139,6 +139,13 @@ def test_every_label_stands_for_some_type_whatever_the_tree(count, seed):
     words = vocabulary.resolve(labels, parts, used)
     assert words.allowed.any(axis=1).all()
     assert set(words.type_codes(np.arange(count))) >= set(range(len(words.types)))
+
+
+def test_noise_is_still_seen_when_groups_outnumber_the_sample(monkeypatch):
+    monkeypatch.setattr(training, "TRAINING_CELLS", 100)
+    values, rows = np.random.default_rng(0).normal(size=(2000, 8)), np.arange(2000)
+    fitted = training.train(values.__getitem__, rows % 10, rows // 100, seed=0)
+    assert fitted.noise == pytest.approx(1, abs=0.3)
 
 
 @given(st.lists(st.integers(1, 50), min_size=1, max_size=6), st.integers(1, 200))

@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-import anndata as ad
-
 from sida.figures import queries, style
 from sida.study import store
 from sida.study.job import job
@@ -12,12 +10,11 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with job(snakemake):
-    query = ad.read_h5ad(snakemake.input.query, backed="r")
     figure = queries.on_reference(
         snakemake.wildcards.query,
         store.load_embedding(snakemake.input.umap),
-        query.obsm["X_umap"],
-        query.obs,
+        store.load_element(snakemake.input.query, "obsm/X_umap"),
+        store.load_obs(snakemake.input.query),
         style.palette(store.load_obs(snakemake.input.cells)["cell_type"]),
     )
     style.save(figure, snakemake.output)

@@ -12,6 +12,8 @@ from scipy import stats
 from sida.classification.key_genes import TOP
 from sida.errors import InputError
 
+SMALLEST_SET, LARGEST_SET = 5, 500
+TERMS = 20
 COLUMNS = [
     "method", "cell_type", "term", "description", "overlap", "term_size", "list_size",
     "background_size", "fold_enrichment", "p_value", "adjusted_p_value", "genes",
@@ -75,30 +77,24 @@ def _test(hits: Sequence[str], sets: Sequence[GeneSet], background: int) -> pd.D
     )
 
 
-def enrich(
-    ranking: pd.DataFrame,
-    gene_sets: Sequence[GeneSet],
-    top: int = TOP,
-    sizes: tuple[int, int] = (5, 500),
-    keep: int = 20,
-) -> pd.DataFrame:
-    """The `keep` best terms of each method and type, in whole rankings from `rank_genes`.
+def enrich(ranking: pd.DataFrame, gene_sets: Sequence[GeneSet], top: int = TOP) -> pd.DataFrame:
+    """The best terms for the `top` genes of each method and type, in rankings from `rank_genes`.
 
     A method's background is all its ranked genes, and a set is tested if its size there is within
-    `sizes`. Benjamini-Hochberg's correction is over all sets tested for one method and type.
+    bounds. Benjamini-Hochberg's correction is over all sets tested for one method and type.
     """
     tables = []
     for method, ranked in ranking.groupby("method", sort=False):
         background = frozenset(gene.upper() for gene in ranked["gene"].unique())
         within = (GeneSet(s.term, s.description, s.genes & background) for s in gene_sets)
-        tested = [each for each in within if sizes[0] <= len(each.genes) <= sizes[1]]
+        tested = [each for each in within if SMALLEST_SET <= len(each.genes) <= LARGEST_SET]
         if not tested:
             raise InputError(
-                f"No gene set holds {sizes[0]} to {sizes[1]} of {method}'s genes, such as "
+                f"No gene set holds {SMALLEST_SET} to {LARGEST_SET} of {method}'s genes, such as "
                 f"{ranked['gene'].iloc[0]}. Use a GMT file that names genes as the data do."
             )
         for cell_type, best in ranked[ranked["rank"] <= top].groupby("cell_type", sort=False):
             table = _test(list(best["gene"]), tested, len(background))
-            table = table[table["overlap"] > 0].sort_values(["p_value", "term"]).head(keep)
+            table = table[table["overlap"] > 0].sort_values(["p_value", "term"]).head(TERMS)
             tables.append(table.assign(method=method, cell_type=cell_type)[COLUMNS])
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=COLUMNS)

@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.metrics import f1_score
 
 from sida.classification import catalogue
 from sida.classification.outcome import Outcome
 from sida.classification.splits import Split
 from sida.data.cells import Cells
 from sida.data.labels import coarsest_used, collapse
+from sida.mapping.scores import agreement
 
 BASELINE = "nn"
 
@@ -30,7 +30,7 @@ def _groups(
         replace(
             o,
             prediction=replace(
-                o.prediction, labels=np.array([coarse[n] for n in o.prediction.labels])
+                o.prediction, labels=np.array([coarse.get(n, n) for n in o.prediction.labels])
             ),
         )
         for o in sorted(outcomes, key=lambda o: (catalogue.classifier(o.method).order, o.seed))
@@ -70,10 +70,7 @@ def classification_table(
         for name, repeats in by_method.items():
             correct = _correct(truth, repeats)
             gains = (correct - baseline).dropna()
-            f1 = pd.Series(
-                f1_score(truth, o.prediction.labels, labels=np.unique(truth), average="macro")
-                for o in repeats
-            )
+            f1 = pd.Series(agreement(truth, o.prediction.labels)[1] for o in repeats)
             chosen = (_describe(o.prediction.chosen) for o in repeats if o.prediction.chosen)
             rows.append(
                 {

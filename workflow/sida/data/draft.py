@@ -52,8 +52,8 @@ class Term:
 
     originals: Counter[Original] = field(default_factory=Counter)
     batches: Counter[str] = field(default_factory=Counter)
-    scores: dict["Term", list[float]] = field(default_factory=lambda: defaultdict(list))
-    """Its likeness to each term, once for each pair of batches that compared them."""
+    scores: dict["Term", float] = field(default_factory=dict)
+    """Its mean likeness to each term, over the pairs of batches that compared them."""
     nearest: dict[str, list["Term"]] = field(default_factory=lambda: defaultdict(list))
     """In each other batch, the terms that were most like it."""
     mutual: set["Term"] = field(default_factory=set)
@@ -68,7 +68,7 @@ class Term:
         return not self.batches.keys().isdisjoint(other.batches)
 
     def score(self, other: "Term") -> float:
-        return float(np.mean(self.scores.get(other) or 0))
+        return self.scores.get(other, 0.0)
 
 
 Group = tuple[Term, ...]
@@ -140,15 +140,21 @@ def _compare(
             parts = [rows[batch, term] for term in own]
             codes = np.repeat(np.arange(len(own)), [len(part) for part in parts])
             described[batch] = profiles(log_normalise(values[np.concatenate(parts)]), codes)
+    position = {term: index for index, term in enumerate(terms)}
+    places = {batch: [position[term] for term in own] for batch, own in held.items()}
+    sums, counts = np.zeros((2, len(terms), len(terms)))
     for one, other in combinations(described, 2):
         scores = likeness(described[one], described[other])
         for here, there, table in (one, other, scores), (other, one, scores.T):
-            for term, row in zip(held[here], table.tolist(), strict=True):
-                for match, score in zip(held[there], row, strict=True):
-                    term.scores[match].append(score)
-                term.nearest[there].append(held[there][int(np.argmax(row))])
+            block = np.ix_(places[here], places[there])
+            sums[block] += table
+            counts[block] += 1
+            for term, best in zip(held[here], table.argmax(axis=1), strict=True):
+                term.nearest[there].append(held[there][best])
             for at, to in zip(*mutual_best(table), strict=True):
                 held[here][at].mutual.add(held[there][to])
+    for at, to in np.argwhere(counts):
+        terms[at].scores[terms[to]] = float(sums[at, to] / counts[at, to])
 
 
 def _same(terms: list[Term]) -> list[Group]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -105,7 +106,7 @@ def _unversioned(name: str) -> str:
     return match[1] if (match := ENSEMBL.fullmatch(name)) else name
 
 
-def _mostly_ensembl(names: list[str]) -> bool:
+def mostly_ensembl(names: Sequence[str] | np.ndarray) -> bool:
     return sum(bool(ENSEMBL.fullmatch(name)) for name in names) > len(names) / 2
 
 
@@ -114,7 +115,7 @@ def _ids(var: pd.DataFrame, index: list[str], dataset: str, name: str | None) ->
         return [_unversioned(text) for text in column(var, name, dataset, "gene id")]
     texts = (values for _, values in var.items() if not pd.api.types.is_numeric_dtype(values))
     for names in (index, *(list(as_text(values)) for values in texts)):
-        if _mostly_ensembl(names):
+        if mostly_ensembl(names):
             return [_unversioned(text) if ENSEMBL.fullmatch(text) else "" for text in names]
     return [""] * len(index)
 
@@ -122,7 +123,7 @@ def _ids(var: pd.DataFrame, index: list[str], dataset: str, name: str | None) ->
 def _symbols(
     var: pd.DataFrame, index: list[str], ids: list[str], dataset: str, name: str | None
 ) -> list[str]:
-    if name is None and _mostly_ensembl(index):
+    if name is None and mostly_ensembl(index):
         known = {str(found).casefold(): str(found) for found in var.columns}
         name = next((known[usual] for usual in SYMBOL_COLUMNS if usual in known), None)
     names = list(column(var, name, dataset, "gene")) if name else index

@@ -13,6 +13,7 @@ from sida.data.cells import Cells
 from sida.data.preprocess import COMPONENTS
 from sida.methods import training
 from sida.methods.base import Result, Run
+from sida.methods.groups import rows_by_group
 
 CONVOLUTIONS = (  # output channels, kernel, dropout after the ReLU
     (64, 5, 0.0),
@@ -88,7 +89,7 @@ def capped_rows(cells: Cells, cap: int, rng: np.random.Generator) -> np.ndarray:
     """Up to `cap` labelled cells of each type in each batch."""
     rows = rng.permutation(np.flatnonzero(cells.label_codes >= 0))
     groups = cells.expression.batch_codes[rows] * len(cells.types) + cells.label_codes[rows]
-    return np.concatenate([rows[groups == group][:cap] for group in np.unique(groups)])
+    return np.concatenate([rows[members[:cap]] for members in rows_by_group(groups)])
 
 
 def integrate(

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-import anndata as ad
 import numpy as np
 
 from sida.data.columns import label_column, strings
@@ -12,28 +11,30 @@ from sida.data.findings import Findings
 from sida.data.label_table import fold, read_label_table
 from sida.data.labels import collapse
 from sida.mapping.scores import agreement
+from sida.study.store import load_element, load_obs
 
 
 def summarise(mapped: str, column: str | None, cells: str, labels: str | None) -> dict[str, Any]:
     """`column` holds the query's own labels. They pass through the collection's label table."""
-    name, query = Path(mapped).stem, ad.read_h5ad(mapped, backed="r")
-    called = query.obs["best_label"].to_numpy(dtype=str)
+    name, obs = Path(mapped).stem, load_obs(mapped)
+    called = obs["best_label"].to_numpy(dtype=str)
     row = {
         "query": name,
         "cells": len(called),
-        "coverage": query.uns["sida_map"]["coverage"],
-        "unknown": (query.obs["predicted_label"] == "unknown").mean(),
-        "confidence": query.obs["confidence"].mean(),
+        "coverage": load_element(mapped, "uns/sida_map/coverage"),
+        "unknown": (obs["predicted_label"] == "unknown").mean(),
+        "confidence": obs["confidence"].mean(),
     }
     if not column:
         return row
-    collection, findings = ad.read_h5ad(cells, backed="r"), Findings()
+    findings = Findings()
     table = read_label_table(Path(labels) if labels else None, findings)
-    own = strings(table.apply(name, label_column(query.obs, column, mapped), findings))
-    known = list(collection.obs["cell_type"].cat.categories)
+    own = strings(table.apply(name, label_column(obs, column, mapped), findings))
+    known = list(load_obs(cells)["cell_type"].cat.categories)
     spelling = {fold(label): label for label in known} | {label: label for label in known}
     own = np.array([spelling.get(label, spelling.get(fold(label), label)) for label in own])
-    together = collapse(np.concatenate([own, called, known]), json.loads(collection.uns["parents"]))
+    parents = json.loads(load_element(cells, "uns/parents"))
+    together = collapse(np.concatenate([own, called, known]), parents)
     truth, called, known_types = np.split(together, [len(own), 2 * len(own)])
     accuracy, macro_f1, _ = agreement(truth, called)
     new = ", ".join(sorted(set(truth) - set(known_types) - {""}))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import anndata as ad
+import h5py
 import numpy as np
 import pandas as pd
 
@@ -31,11 +32,14 @@ def load_embedding(path: str | Path) -> np.ndarray:
         return file["embedding"]
 
 
+def load_element(path: str | Path, key: str) -> Any:
+    """One part of an h5ad file, such as `obsm/X_umap`, without reading its matrices."""
+    with h5py.File(path) as file:
+        return ad.io.read_elem(file[key])
+
+
 def load_obs(path: str | Path) -> pd.DataFrame:
-    """A collection's cell table, without reading its matrix."""
-    collection = ad.read_h5ad(path, backed="r")
-    collection.file.close()
-    return collection.obs
+    return load_element(path, "obs")
 
 
 def save_reductions(path: str | Path, expression: Expression) -> None:

@@ -14,8 +14,8 @@ from sida.mapping.reference.genes import GeneSpace
 from sida.mapping.reference.labeller import UNKNOWN, Labeller
 from sida.mapping.reference.placement import Encoder, Landmarks, Territories
 from sida.methods.base import Result, Run
+from sida.methods.groups import capped_sample, pair_codes, rows_by_group
 from sida.methods.sida_plus.features import chunks
-from sida.methods.sida_plus.groups import capped_sample, pair_codes, rows_by_group
 from sida.methods.sida_plus.method import Fitted
 
 FITTING_CELLS = 30_000

@@ -14,8 +14,8 @@ from sida.mapping.reference.labeller import (
     confidence_terms,
     probabilities,
 )
+from sida.methods.groups import capped_sample, rows_by_group
 from sida.methods.sida_plus.features import chunks, profiles
-from sida.methods.sida_plus.groups import capped_sample, rows_by_group
 from sida.methods.sida_plus.training import RARE_CELLS, train
 
 FOLDS = 5

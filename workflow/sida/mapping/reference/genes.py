@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from scipy import sparse
 
-from sida.data.genes import ENSEMBL
+from sida.data.genes import mostly_ensembl
 from sida.data.wording import listed
 from sida.errors import InputError
 
@@ -101,9 +101,6 @@ class GeneSpace:
         return match
 
     def _likely_cause(self, names: list[str], known_share: float) -> str:
-        def are_ids(some: Names) -> bool:
-            return sum(bool(ENSEMBL.fullmatch(name)) for name in some) > len(some) / 2
-
         folded = {name.casefold() for name in names}
         alike = np.mean([name.casefold() in folded for name in self.names[self.modelled]])
         if alike >= LEAST_COVERAGE:
@@ -113,8 +110,8 @@ class GeneSpace:
             )
         if known_share > 0.5:
             return "It seems to be cut down to a few genes. Map the data with all its genes."
-        if are_ids(names) and not (are_ids(self.names) or (self.ids != "").any()):
+        if mostly_ensembl(names) and not (mostly_ensembl(self.names) or (self.ids != "").any()):
             return "It has ids, and the reference symbols. Name its symbols with --gene-column."
-        if are_ids(self.names) and not are_ids(names):
+        if mostly_ensembl(self.names) and not mostly_ensembl(names):
             return "It has symbols, and the reference ids. Add a column of Ensembl ids to `var`."
         return "It may be of another species. Rename the genes to the reference's orthologues."

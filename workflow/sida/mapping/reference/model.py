@@ -51,11 +51,6 @@ class Mapped:
         """The share of the model's genes that the query has."""
         return self.match.coverage
 
-    def corrected(
-        self, embedding: np.ndarray, as_batch: str, columns: np.ndarray | slice = slice(None)
-    ) -> np.ndarray:
-        return self.reference.corrected(embedding, as_batch, columns)
-
     def add_to(self, adata: AnnData, as_batch: str | None = None) -> None:
         """Add all but the corrected layer, which is large enough to need streaming."""
         for name, values in self.table.items():
@@ -185,16 +180,9 @@ class Reference:
         _report(match, int((best < 0).sum()), source)
         return Mapped(pd.DataFrame(table), embedding, self.landmarks.place(embedding), match, self)
 
-    def map_values(
-        self,
-        values: sparse.csr_matrix,
-        genes: Names,
-        gene_ids: Names | None = None,
-        source: str = "query",
-    ) -> Mapped:
+    def map_values(self, values: sparse.csr_matrix, genes: Names) -> Mapped:
         """Map a cells × genes matrix of counts or per-million values."""
-        match = self.space.match(genes, gene_ids, source)
-        return self.map_blocks([sparse.csr_matrix(values)], match, source)
+        return self.map_blocks([values], self.space.match(genes, None, "query"), "query")
 
     def map(
         self,

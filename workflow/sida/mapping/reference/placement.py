@@ -5,8 +5,8 @@ from typing import Annotated
 
 import numpy as np
 
+from sida.methods.groups import sum_by_group
 from sida.methods.sida_plus.features import chunks
-from sida.methods.sida_plus.groups import sum_by_group
 
 NEIGHBOURS = 9
 PLACING_CHUNK = 256

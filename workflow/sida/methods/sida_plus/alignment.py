@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.cluster import KMeans
 
-from sida.methods.sida_plus.groups import rows_by_group, sum_by_group
+from sida.methods.groups import rows_by_group, sum_by_group
 from sida.methods.sida_plus.spread import match_spread
 
 STATE_ROUNDS = 8

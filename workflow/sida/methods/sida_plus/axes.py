@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from sida.methods.sida_plus.groups import capped_sample, rows_by_group
+from sida.methods.groups import capped_sample, rows_by_group
 
 AXES_PER_BATCH = 30
 SAMPLE_CELLS = 30_000

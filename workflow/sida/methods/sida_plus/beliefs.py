@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from sida.methods.sida_plus.groups import sum_by_group
+from sida.methods.groups import sum_by_group
 
 CALIBRATION_CELLS = 20_000
 ROUNDS = 3

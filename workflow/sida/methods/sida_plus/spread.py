@@ -6,7 +6,7 @@ becomes every cell's neighbour. Spreads are matched only in part, as some of the
 
 import numpy as np
 
-from sida.methods.sida_plus.groups import rows_by_group
+from sida.methods.groups import rows_by_group
 
 SIZE_POWER, SHAPE_POWER = 0.7, 0.5
 """How much of a batch's difference in overall size, and in shape, is taken out."""

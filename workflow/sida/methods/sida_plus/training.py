@@ -4,15 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sida.methods.groups import capped_sample, pair_codes, rows_by_group, sum_by_group
 from sida.methods.sida_plus.axes import leading_factors
 from sida.methods.sida_plus.discriminant import Discriminant
 from sida.methods.sida_plus.features import chunks
-from sida.methods.sida_plus.groups import capped_sample, pair_codes, rows_by_group, sum_by_group
 
 Features = Callable[[np.ndarray | slice], np.ndarray]
 """Gives the dense features of some rows, so that those of all rows are never held at once."""
 
 TRAINING_CELLS = 20_000
+CELLS_PER_GROUP = 5
+"""With many types and batches the sample grows, since one cell of each would show no noise."""
 FOLDS = 5
 WITHIN_FACTORS = 50
 BATCH_FACTORS = 100
@@ -36,7 +38,8 @@ def train(
     """Fit on the cells whose code in `types` is not -1. Every code up to the largest must occur."""
     rows = np.flatnonzero(types >= 0)
     groups = pair_codes(types[rows], batch_codes[rows])
-    kept = capped_sample(groups, TRAINING_CELLS, np.random.default_rng(seed))
+    budget = max(TRAINING_CELLS, CELLS_PER_GROUP * (groups.max() + 1))
+    kept = capped_sample(groups, budget, np.random.default_rng(seed))
     rows, groups = rows[kept], groups[kept]
     sizes = np.bincount(groups)
     group_types = types[rows[np.unique(groups, return_index=True)[1]]]

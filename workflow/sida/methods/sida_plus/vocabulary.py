@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sida.methods.sida_plus.groups import pair_codes, rows_by_group, sum_by_group
+from sida.data.labels import lineage
+from sida.methods.groups import pair_codes, rows_by_group, sum_by_group
 
 USED_CELLS = 3
 """A batch uses a label if it gives it to at least this many cells."""
@@ -48,11 +49,8 @@ def declared_parts(labels: np.ndarray, parents: Mapping[str, str]) -> np.ndarray
     position = {label: index for index, label in enumerate(labels)}
     parts = np.zeros((len(labels), len(labels)), dtype=bool)
     for index, label in enumerate(labels):
-        seen = {label}
-        while (label := parents.get(label, label)) not in seen:
-            seen.add(label)
-            if label in position:
-                parts[position[label], index] = True
+        above = [position[name] for name in lineage(label, parents)[1:] if name in position]
+        parts[above, index] = True
     return parts
 
 
