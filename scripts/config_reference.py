@@ -26,7 +26,7 @@ collections:
     samples: samples.tsv
 ```
 
-[docs/inputs.md](../docs/inputs.md) describes the sample sheet, and
+In sida's source, [docs/inputs.md](../docs/inputs.md) describes the sample sheet, and
 [docs/labels.md](../docs/labels.md) the label table.
 """
 

@@ -23,7 +23,7 @@ $defs:
 
   options: &options
     data_dir:
-      description: Folder that the sample sheet's relative paths start from. `{data_dir}` in any other path stands for it.
+      description: Folder that the sample sheet's relative paths start from. `{data_dir}` stands for it in `samples`, `labels`, `orthologues`, `gene_sets` and a query's `path`.
       type: string
       default: .
     min_genes:
