@@ -12,6 +12,8 @@ def role(method: str) -> str:
     """`supervised`, `unsupervised`, `control`, or `brought` for an embedding of the user's."""
     if method in ("unintegrated", "label_control", "single_batch"):
         return "control"
+    if method == "sida_plus_corrected":
+        return role("sida_plus")
     if method not in catalogue.methods():
         return "brought"
     return "unsupervised" if catalogue.method(method).labels == "none" else "supervised"

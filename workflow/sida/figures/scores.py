@@ -37,7 +37,7 @@ def _by_method(
     return figure
 
 
-def _bar(panel: Axes, row: int, values: pd.DataFrame, colour: str, form: str = ".2f") -> None:
+def _bar(panel: Axes, row: int, values: pd.DataFrame, colour: str, form: str = "z.2f") -> None:
     spread = values["value"].std()
     bars = panel.barh(
         row,
