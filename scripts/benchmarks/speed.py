@@ -27,6 +27,7 @@ class Benchmark:
     work: Path
     runs: int
     threads: int
+    effect: float
 
     @property
     def output(self) -> Path:
@@ -40,10 +41,14 @@ class Benchmark:
         return [SIDA, "integrate", cells, *keys, "-o", self.output]
 
     def synthetic(self, size: str) -> Path:
-        path = self.work / f"synthetic_{size}.h5ad"
+        path = self.work / f"synthetic_{size}_{self.effect}.h5ad"
         if not path.exists():
-            subprocess.run(script("synthesise", self.source, *SIZES[size], path), check=True)
+            making = script("synthesise", self.source, *SIZES[size], self.effect, path)
+            subprocess.run(making, check=True)
         return path
+
+    def score(self, method: str = "sida_plus") -> None:
+        subprocess.run(script("score_output", self.output, method), check=True)
 
     def help(self) -> None:
         self.compare({"sida --help": [SIDA, "--help"]})
@@ -52,7 +57,10 @@ class Benchmark:
         cells = self.synthetic(size)
         peer = script("scanpy_harmony", cells, self.output)
         self.compare({"scanpy and Harmony": peer, "sida integrate": self.integrate(cells)})
-        subprocess.run(script("score_output", self.output), check=True)
+        self.score()
+        baseline = [*self.integrate(cells), "--method", "unintegrated"]
+        subprocess.run(list(map(str, baseline)), check=True)
+        self.score("unintegrated")
 
     def beside_scanvi(self) -> None:
         ours = self.integrate(self.source, "cell_type")
@@ -61,7 +69,7 @@ class Benchmark:
     def million(self) -> None:
         cells, model = self.synthetic("1m"), self.work / "reference.sida"
         self.compare({"sida integrate": self.integrate(cells)})
-        subprocess.run(script("score_output", self.output), check=True)
+        self.score()
         saving = [*self.integrate(self.synthetic("8k")), "--model", model]
         subprocess.run(list(map(str, saving)), check=True)
         self.compare({"sida map": [SIDA, "map", model, cells, "-o", self.output]})
@@ -88,9 +96,12 @@ def main() -> None:
     parser.add_argument("cases", nargs="+", choices=CASES, help="scanvi needs scvi-tools")
     parser.add_argument("--runs", type=int, default=3, help="the workflow runs once")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--effect", type=float, default=0.5, help="the size of the batch effect")
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
-    benchmark = Benchmark(arguments.source, arguments.work, arguments.runs, arguments.threads)
+    benchmark = Benchmark(
+        arguments.source, arguments.work, arguments.runs, arguments.threads, arguments.effect
+    )
     for case in arguments.cases:
         print(f"== {case}", flush=True)
         CASES[case](benchmark)

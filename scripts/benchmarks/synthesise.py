@@ -16,7 +16,7 @@ from sida.files import atomic
 
 GENES = 15_000
 KEPT_SHARE = 0.4
-GENE_EFFECT, MIX_EFFECT = 0.5, 0.5  # standard deviations, on the log scale
+MIX_EFFECT = 0.5  # a standard deviation, on the log scale
 
 
 def main() -> None:
@@ -24,6 +24,7 @@ def main() -> None:
     parser.add_argument("source", type=Path, help="an h5ad file of counts, with obs['cell_type']")
     parser.add_argument("cells", type=int)
     parser.add_argument("batches", type=int)
+    parser.add_argument("effect", type=float, help="the standard deviation of the log chances")
     parser.add_argument("output", type=Path)
     arguments = parser.parse_args()
     real, rng = ad.read_h5ad(arguments.source), np.random.default_rng(0)
@@ -48,7 +49,8 @@ def main() -> None:
         ad.AnnData(obs=obs, var=real.var[[]]).write_h5ad(scratch)
         with h5py.File(scratch, "a") as file:
             for rows in drawn:
-                chances = np.minimum(KEPT_SHARE * rng.lognormal(0, GENE_EFFECT, real.n_vars), 1)
+                factors = rng.lognormal(0, arguments.effect, real.n_vars)
+                chances = np.minimum(KEPT_SHARE * factors, 1)
                 block = counts[rows]
                 block.data = rng.binomial(block.data, chances[block.indices]).astype(np.float32)
                 block.eliminate_zeros()
