@@ -87,8 +87,8 @@ def _with_type_coordinates(
     return np.hstack([points, separation * float(np.sqrt(misfits.mean())) * blend])
 
 
-# Its matrix operations are small and many: more threads gain little, and on a busy machine they
-# spend ten times the work waiting for each other.
+# Its matrix operations are small and many: threads within one gain little, and on a busy machine
+# spend ten times the work waiting for each other. Whole folds run side by side instead.
 @threadpool_limits.wrap(1)
 def integrate(
     cells: Cells,
@@ -112,7 +112,9 @@ def integrate(
     words = _vocabulary(cells, points, infer_depth)
     types = words.type_codes(cells.label_codes)
     fitted = Fitted(axes, words.types, types)
-    scores = held_out_scores(lambda rows: profiles(logged[rows]), types, batch_codes, run.seed)
+    scores = held_out_scores(
+        lambda rows: profiles(logged[rows]), types, batch_codes, run.seed, run.threads
+    )
     if skill(scores, types) < LEAST_SKILL:
         return _without_labels(cells, points, fitted, run)
 

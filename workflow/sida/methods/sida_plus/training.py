@@ -8,6 +8,7 @@ from sida.methods.groups import capped_sample, pair_codes, rows_by_group, sum_by
 from sida.methods.sida_plus.axes import leading_factors
 from sida.methods.sida_plus.discriminant import Discriminant
 from sida.methods.sida_plus.features import chunks
+from sida.methods.sida_plus.parallel import each
 
 Features = Callable[[np.ndarray | slice], np.ndarray]
 """Gives the dense features of some rows, so that those of all rows are never held at once."""
@@ -77,7 +78,7 @@ def train(
 
 
 def held_out_scores(
-    features: Features, types: np.ndarray, batch_codes: np.ndarray, seed: int
+    features: Features, types: np.ndarray, batch_codes: np.ndarray, seed: int, threads: int = 1
 ) -> np.ndarray:
     """Cells × types log likelihoods, each from a discriminant that was fitted without that cell."""
     shuffled = np.random.default_rng(seed).permutation(len(types))
@@ -85,11 +86,14 @@ def held_out_scores(
     folds[shuffled[np.argsort(types[shuffled], kind="stable")]] = np.arange(len(types)) % FOLDS
     checkable = np.bincount(types + 1)[types + 1] >= RARE_CELLS
     scores = np.empty((len(types), types.max() + 1), dtype=np.float32)
-    for fold in np.unique(folds):
+
+    def score(fold: int) -> None:
         rows = np.flatnonzero(folds == fold)
         fitted = train(
             features, np.where((folds == fold) & checkable, -1, types), batch_codes, seed
         )
         for chunk in chunks(len(rows)):
             scores[rows[chunk]] = fitted.scores(features(rows[chunk]))
+
+    each(score, np.unique(folds), threads)
     return scores
