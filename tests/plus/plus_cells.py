@@ -1,6 +1,7 @@
 """One made-up atlas and a query from a batch outside it.
 
-Running this file writes the saved reference that every later release must open.
+`version1.sida` was built from this atlas by release 0.1.0, and `version1_answers.npz` holds what
+that release said of a query. Neither is ever made again.
 """
 
 from pathlib import Path
@@ -31,7 +32,3 @@ def build(atlas, **settings):
     umap[:, 0] += 10 * atlas.label_codes
     result = run_method("sida_plus", atlas, Run(), settings)
     return Reference.build(atlas, result, Run(), umap), result
-
-
-if __name__ == "__main__":
-    build(atlas_and_query()[0], dimensions=6)[0].save(VERSION_1)

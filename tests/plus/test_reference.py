@@ -191,10 +191,30 @@ def test_a_saved_reference_maps_alike_and_is_repeatable(reference, mapped, tmp_p
     assert_same(Reference.load(tmp_path / "first.sida").map(QUERY), mapped)
 
 
-def test_version_1_still_opens():
-    result = Reference.load(VERSION_1).map(QUERY, "b0")
-    assert accuracy(result) == 1
-    assert ((result.obs["predicted_label"] == "unknown") != KNOWN).mean() > 0.95
+@pytest.mark.filterwarnings("ignore::sida.errors.InputWarning")
+@pytest.mark.parametrize("case", ["whole", "aligned", "few_genes"])
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_version_1_gives_the_answers_of_its_release(tmp_path, case, saved_again):
+    recorded = dict(np.load(VERSION_1.with_name("version1_answers.npz")))
+    query = AnnData(
+        sparse.csr_matrix(recorded["counts"], dtype=np.float32),
+        var=pd.DataFrame(index=recorded["genes"]),
+    )
+    reference = Reference.load(VERSION_1)
+    if saved_again:
+        reference.save(tmp_path / "again.sida")
+        reference = Reference.load(tmp_path / "again.sida")
+    result = reference.map(
+        query[:, :80] if case == "few_genes" else query, "b1", align=case == "aligned"
+    )
+    for column in ("best_label", "predicted_label"):
+        assert result.obs[column].tolist() == recorded[f"{case}/{column}"].tolist()
+    numbers = {column: result.obs[column] for column in ("confidence", "novelty")}
+    numbers |= {key: result.obsm[key] for key in ("X_sida_plus", "X_umap")}
+    if case == "whole":
+        numbers["corrected"] = result.layers["corrected"][:, :20].toarray()
+    for name, values in numbers.items():
+        np.testing.assert_allclose(values, recorded[f"{case}/{name}"], atol=1e-3, err_msg=name)
 
 
 @given(st.floats(0, 0.999), st.booleans())
