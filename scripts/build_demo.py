@@ -17,10 +17,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from sida.data.download import verify
-from sida.data.preprocess import log_normalise
-from sida.errors import InputError
-from sida.files import atomic
+from sida.core.errors import InputError
+from sida.core.files import atomic
+from sida.io.download import verify
+from sida.preprocess import log_normalise
 
 REQUIREMENT = "came==0.1.13"
 WHEEL_CHECKSUM = "sha256:7fdb1a65006ca668e0cab51576a09bf540f074346e5f120ec654cd4f91627f7d"

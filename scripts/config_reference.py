@@ -8,9 +8,9 @@ from typing import Any
 import yaml
 
 from sida.classification.catalogue import classifiers
-from sida.files import write_text
+from sida.core.files import write_text
 from sida.methods import catalogue
-from sida.study.config import schema
+from sida.pipeline.config import schema
 
 TARGET = Path(__file__).parents[1] / "config" / "README.md"
 OPENING = """# Configuration

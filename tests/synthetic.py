@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from sida.data.cells import Cells, Expression
+from sida.core.cells import Cells, Expression
 
 
 def make_cells(sizes=(90, 70, 60), types=3, genes=120, batch_effect=0.6, seed=0):

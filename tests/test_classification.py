@@ -17,9 +17,9 @@ from sida.classification.outcome import Outcome, load_outcomes, save_outcomes
 from sida.classification.runner import classify
 from sida.classification.splits import make_split
 from sida.classification.task import Prediction
-from sida.data.cells import Cells
-from sida.errors import InputError
-from sida.methods.base import Run
+from sida.core.cells import Cells
+from sida.core.errors import InputError
+from sida.core.fit import Run
 from synthetic import make_cells
 
 QUICK = {"hidden": 32, "dimensions": 16, "epochs": 25, "learning_rate": 0.02, "minibatch": 32}

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from sida.errors import InputError
+from sida.core.errors import InputError
 from sida.mapping.folds import chosen_batches
-from sida.study.config import studies
+from sida.pipeline.config import studies
 from synthetic import make_cells
 
 ROOT = Path(__file__).parents[1]

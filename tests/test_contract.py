@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import sida
-from sida.data.cells import Cells, Expression
-from sida.errors import InputError
+from sida.core.cells import Cells, Expression
+from sida.core.errors import InputError
+from sida.core.fit import Result, Run
 from sida.methods import catalogue, runner
-from sida.methods.base import Result, Run
 from sida.version import VERSION
 from synthetic import as_anndata, make_cells
 

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from sida.figures import scores
+from sida.report.figures import scores
 
 
 def test_both_routes_of_sida_plus_are_drawn_as_supervised():

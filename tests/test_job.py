@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sida.errors import InputError
-from sida.study.job import job
+from sida.core.errors import InputError
+from sida.pipeline.job import job
 
 
 @pytest.fixture

@@ -9,8 +9,18 @@ import sida
 
 LIBRARY = Path(sida.__file__).parent
 LAYERS = (
-    *("version", "errors", "files", "neighbours", "data", "methods", "evaluation", "mapping"),
-    *("classification", "figures", "study", "report", "api", "commands", "cli", "__init__"),
+    *("version", "preprocess", "core", "io", "labels", "harmonise", "model", "methods"),
+    *(
+        "evaluation",
+        "mapping",
+        "classification",
+        "report",
+        "pipeline",
+        "api",
+        "commands",
+        "cli",
+        "__init__",
+    ),
 )
 
 

@@ -3,15 +3,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sida import neighbours
-from sida.data.cells import Cells
-from sida.errors import InputError
+from sida.core import neighbours
+from sida.core.cells import Cells
+from sida.core.errors import InputError
+from sida.core.fit import Run
 from sida.mapping import leave_one_out, scores
 from sida.mapping.anchors import anchor_weights, find_anchors
 from sida.mapping.backproject import back_project
 from sida.mapping.folds import chosen_batches, folds
 from sida.mapping.ingest import transfer_labels
-from sida.methods.base import Run
 from sida.methods.runner import run_method
 from synthetic import make_cells
 

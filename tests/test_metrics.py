@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.spatial.distance import cdist
 
+from sida.core.sampling import covering_sample, stratified_sample
 from sida.evaluation import metrics, summary
-from sida.evaluation.sampling import covering_sample, stratified_sample
 
 
 def scores(points, types, batches):

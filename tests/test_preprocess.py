@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
-from sida.data import preprocess
+from sida import preprocess
+from sida.core.fit import Run
+from sida.core.neighbours import nearest, nearest_others
 from sida.methods import limma
-from sida.methods.base import Run
-from sida.neighbours import nearest, nearest_others
 from synthetic import make_cells
 
 

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sida.data.cells import Cells
+from sida.core.cells import Cells
+from sida.core.fit import Run
 from sida.evaluation.regimes import coarser_types, regime, true_labels
 from sida.evaluation.scoreboard import TESTS, Scoreboard
-from sida.methods.base import Run
 from sida.methods.runner import run_method
 from sida.report.verdict import verdict
 from synthetic import make_cells

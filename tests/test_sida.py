@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from sida.errors import InputError
+from sida.core.errors import InputError
+from sida.core.fit import Run
+from sida.core.neighbours import nearest
 from sida.methods import sida
-from sida.methods.base import Run
 from sida.methods.runner import run_method
-from sida.neighbours import nearest
 from synthetic import make_cells
 
 

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from real_data import COLLECTIONS, load, show
 
-from sida.data.cells import Cells
-from sida.errors import InputWarning
+from sida.core.cells import Cells
+from sida.core.errors import InputWarning
+from sida.core.fit import Run
 from sida.evaluation import metrics
 from sida.evaluation.scoreboard import TESTS, Scoreboard
-from sida.methods.base import Run
 from sida.methods.runner import run_method
 
 ABLATIONS: dict[str, dict[str, Any]] = {

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sida.data.cells import Cells, Expression
-from sida.data.collection import Sources, load_collection
-from sida.data.findings import Findings
-from sida.data.label_table import read_label_table
+from sida.core.cells import Cells, Expression
+from sida.core.findings import Findings
+from sida.harmonise.collection import Sources, load_collection
+from sida.labels.table import read_label_table
 
 SHEETS = Path(__file__).parents[2] / "config" / "collections"
 COLLECTIONS = ["pbmc", "species", "marrow"]

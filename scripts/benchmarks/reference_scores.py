@@ -16,13 +16,13 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, roc_auc_score
 
-from sida.data.cells import Cells
-from sida.data.preprocess import log_normalise
-from sida.errors import InputWarning
+from sida.core.cells import Cells
+from sida.core.errors import InputWarning
+from sida.core.fit import Run
 from sida.evaluation.scoreboard import FEWEST_TO_LEARN, FEWEST_TO_SCORE
-from sida.mapping.reference import Reference
-from sida.methods.base import Run
 from sida.methods.runner import run_method
+from sida.model.reference import Reference
+from sida.preprocess import log_normalise
 
 HERE = Path(__file__).parent
 LARGEST = 4

@@ -6,7 +6,7 @@ import anndata as ad
 import numpy as np
 from scipy import sparse
 
-from sida.data.cells import Cells, Expression
+from sida.core.cells import Cells, Expression
 from sida.evaluation.scoreboard import Scoreboard
 
 path, method = sys.argv[1:]

@@ -10,8 +10,8 @@ import anndata as ad
 import numpy as np
 from processes import SIDA, measure
 
-from sida.data.collection import Sources, load_collection
-from sida.data.store import write_h5ad
+from sida.harmonise.collection import Sources, load_collection
+from sida.io.h5ad import write_h5ad
 
 COLLECTIONS = Path(__file__).parents[2] / "config" / "collections"
 METHODS = {  # scANVI's network is the one that scvi-tools' tutorials use for atlases

@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from sida.files import atomic
+from sida.core.files import atomic
 
 GENES = 15_000
 KEPT_SHARE = 0.4

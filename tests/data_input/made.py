@@ -12,8 +12,8 @@ import pandas as pd
 import scipy.io
 from scipy import sparse
 
-from sida.data.collection import Sources, load_collection
-from sida.data.findings import Findings
+from sida.core.findings import Findings
+from sida.harmonise.collection import Sources, load_collection
 from synthetic import as_anndata, make_cells
 
 R_FILES = Path(__file__).parent / "r_files"

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from data_input import made
 from data_input.made import entered, load, rows_for, tiny
-from sida.data import limits
-from sida.data.findings import Findings
-from sida.data.labels import collapse, lineage
-from sida.data.single import cells_from
-from sida.data.store import write_h5ad
-from sida.errors import InputError
+from sida.core import limits
+from sida.core.errors import InputError
+from sida.core.findings import Findings
+from sida.harmonise.single import cells_from
+from sida.io.h5ad import write_h5ad
+from sida.labels.hierarchy import collapse, lineage
 
 ODD = ["a b", "x/y", "../up", 'say "hi"', "it's", "CD4+", "<b>", "$x$", "=1+1", "β 细胞", "a,b;c"]
 

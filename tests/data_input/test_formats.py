@@ -14,9 +14,9 @@ from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
 from data_input import made
-from sida.data.readers import read_cells
-from sida.data.single import cells_from
-from sida.errors import InputError, InputWarning
+from sida.core.errors import InputError, InputWarning
+from sida.harmonise.single import cells_from
+from sida.io.readers import read_cells
 
 INTEGRATE = ["--batch", "batch", "--label", "cell_type", "--method", "limma", "-o", "out.h5ad"]
 TABLE = ["--cell-table", "cells.csv"]

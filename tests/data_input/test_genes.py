@@ -8,11 +8,11 @@ from scipy import sparse
 
 from data_input import made
 from data_input.made import entered, load, rows_for, tiny
-from sida.data.findings import Findings
-from sida.data.genes import Genes, take_genes
-from sida.data.shared_genes import share_genes
-from sida.data.single import cells_from
-from sida.errors import InputError
+from sida.core.errors import InputError
+from sida.core.findings import Findings
+from sida.harmonise.genes import Genes, take_genes
+from sida.harmonise.shared_genes import share_genes
+from sida.harmonise.single import cells_from
 
 IDS = ["ENSG00000000001", "ENSG00000000002", "ENSG00000000003"]
 

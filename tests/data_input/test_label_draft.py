@@ -8,8 +8,8 @@ import pytest
 from scipy import sparse
 
 from data_input import made
-from sida.data.draft import draft_labels
-from sida.data.tables import read_tsv
+from sida.io.tables import read_tsv
+from sida.labels.draft import draft_labels
 
 DEMO = Path(__file__).parents[2] / "resources/demo"
 

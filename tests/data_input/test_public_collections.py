@@ -11,12 +11,12 @@ import pytest
 import yaml
 
 from data_input import made
-from sida.data.collection import Sources, load_collection
-from sida.data.download import cached_path, fetch_all
-from sida.data.findings import Findings
-from sida.data.sheet import read_samples, remote_files
-from sida.errors import InputError
-from sida.study.config import studies
+from sida.core.errors import InputError
+from sida.core.findings import Findings
+from sida.harmonise.collection import Sources, load_collection
+from sida.io.download import cached_path, fetch_all
+from sida.io.sheet import read_samples, remote_files
+from sida.pipeline.config import studies
 
 CONFIG = Path(__file__).parents[2] / "config"
 GENES = [f"G{number}" for number in range(1, 9)]

@@ -12,13 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from data_input.made import put
-from sida.data import limits
-from sida.data.findings import Findings
-from sida.data.label_table import read_label_table
-from sida.data.sheet import read_samples
-from sida.data.spreadsheet import load_schema
-from sida.data.tables import read_tsv, write_tsv
-from sida.errors import InputError
+from sida.core import limits
+from sida.core.errors import InputError
+from sida.core.findings import Findings
+from sida.io.sheet import read_samples
+from sida.io.spreadsheet import load_schema
+from sida.io.tables import read_tsv, write_tsv
+from sida.labels.table import read_label_table
 
 SAMPLES = pd.DataFrame(
     {"dataset": ["01", "1", "NA"], "path": ["a b.h5ad", "b,c.csv", "é;d"], "batch_column": "lot"}
@@ -147,7 +147,7 @@ def test_result_tables_keep_any_text_and_hold_no_formula():
 
 
 def test_what_the_snakefile_and_the_help_import_is_light():
-    modules = "sida.data.sheet, sida.data.download, sida.commands.check, sida.commands.labels"
+    modules = "sida.io.sheet, sida.io.download, sida.commands.check, sida.commands.labels"
     code = f"import sys, {modules}; print({{'numpy', 'pandas', 'pooch'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from data_input import made
-from sida.data.findings import Findings
-from sida.data.preprocess import log_normalise
-from sida.data.single import cells_from
-from sida.data.values import linear_values
-from sida.errors import InputError
+from sida.core.errors import InputError
+from sida.core.findings import Findings
+from sida.harmonise.single import cells_from
+from sida.harmonise.values import linear_values
+from sida.preprocess import log_normalise
 
 
 def to_total(counts, total):

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from sida.data.cells import Cells, Expression
-from sida.neighbours import nearest, nearest_others
+from sida.core.cells import Cells, Expression
+from sida.core.neighbours import nearest, nearest_others
 
 
 def blocks_of_cells(sizes, type_effect=0.8, batch_effect=0.5, block_effect=0.0, genes=100, seed=0):

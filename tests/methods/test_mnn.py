@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from sida.core.fit import Run
 from sida.methods import mnn
-from sida.methods.base import Run
 from sida.methods.runner import run_method
 
 from .cases import blocks_of_cells, mixing

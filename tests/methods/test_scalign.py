@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
+from sida.core.fit import Run
 from sida.methods import scalign
-from sida.methods.base import Run
 from sida.methods.runner import run_method
 
 from .cases import blocks_of_cells, mixing, transfer

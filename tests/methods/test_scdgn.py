@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from sida.data.cells import Cells, Expression
+from sida.core.cells import Cells, Expression
+from sida.core.fit import Run
 from sida.methods import label_network
-from sida.methods.base import Run
 from sida.methods.conditional_pairs import NO_PARTNER, draw_partners
 from sida.methods.gene_layer import GeneLayer
 from sida.methods.runner import run_method

@@ -2,8 +2,8 @@
 
 import pytest
 
-from sida.errors import InputError
-from sida.methods.base import Run
+from sida.core.errors import InputError
+from sida.core.fit import Run
 from sida.methods.runner import run_method
 from synthetic import make_cells
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sida.mapping.reference import Reference
-from sida.methods.base import Run
+from sida.core.fit import Run
 from sida.methods.runner import run_method
+from sida.model.reference import Reference
 from synthetic import as_anndata, make_cells
 
 VERSION_1 = Path(__file__).with_name("version1.sida")

@@ -11,9 +11,9 @@ from plus_cells import VERSION_1, atlas_and_query
 
 from sida import Reference
 from sida.cli import main
-from sida.data.preprocess import log_normalise
-from sida.mapping import streaming
-from sida.mapping.reference import model
+from sida.harmonise import streaming
+from sida.model.reference import model
+from sida.preprocess import log_normalise
 from synthetic import as_anndata
 
 ATLAS, QUERY = atlas_and_query()

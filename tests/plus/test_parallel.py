@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sida.methods.base import Run
+from sida.core.fit import Run
+from sida.core.parallel import each
 from sida.methods.runner import run_method
-from sida.methods.sida_plus.parallel import each
 from synthetic import make_cells
 
 

@@ -14,9 +14,9 @@ from plus_cells import NOVEL, VERSION_1, atlas_and_query, build
 from scipy import sparse
 
 from sida import InputError, Reference
-from sida.data.preprocess import log_normalise
-from sida.errors import InputWarning
-from sida.neighbours import nearest
+from sida.core.errors import InputWarning
+from sida.core.neighbours import nearest
+from sida.preprocess import log_normalise
 from synthetic import as_anndata, make_cells
 
 ATLAS, QUERY = atlas_and_query()
@@ -166,7 +166,7 @@ def test_aligning_removes_the_offset_and_keeps_the_labels(built, mapped):
     pd.testing.assert_frame_equal(aligned.obs, mapped.obs)
 
 
-@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::sida.errors.InputWarning")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::sida.core.errors.InputWarning")
 @given(
     st.lists(st.integers(1, 25), min_size=1, max_size=3).filter(lambda sizes: sum(sizes) > 2),
     st.integers(1, 6),
@@ -191,7 +191,7 @@ def test_a_saved_reference_maps_alike_and_is_repeatable(reference, mapped, tmp_p
     assert_same(Reference.load(tmp_path / "first.sida").map(QUERY), mapped)
 
 
-@pytest.mark.filterwarnings("ignore::sida.errors.InputWarning")
+@pytest.mark.filterwarnings("ignore::sida.core.errors.InputWarning")
 @pytest.mark.parametrize("case", ["whole", "aligned", "few_genes"])
 @pytest.mark.parametrize("saved_again", [False, True])
 def test_version_1_gives_the_answers_of_its_release(tmp_path, case, saved_again):

@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sida.data.cells import Cells, Expression
-from sida.errors import InputWarning
-from sida.methods.base import Run
-from sida.methods.groups import capped_sample
+from sida.core.cells import Cells, Expression
+from sida.core.errors import InputWarning
+from sida.core.fit import Run
+from sida.core.groups import capped_sample
+from sida.core.neighbours import nearest, nearest_others
 from sida.methods.runner import run_method
-from sida.methods.sida_plus import training, vocabulary
-from sida.methods.sida_plus.spread import match_spread
-from sida.neighbours import nearest, nearest_others
+from sida.model import training, vocabulary
+from sida.model.spread import match_spread
 from synthetic import make_cells
 
 
@@ -108,7 +108,7 @@ def test_batches_that_share_one_type_align_only_that_one():
     assert all(purity(embedding, part.labels == name) > 0.98 for name in part.types)
 
 
-@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::sida.errors.InputWarning")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::sida.core.errors.InputWarning")
 @given(
     st.lists(st.integers(1, 25), min_size=1, max_size=3).filter(lambda sizes: sum(sizes) > 2),
     st.integers(1, 6),

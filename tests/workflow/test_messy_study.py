@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from projects import ROOT, SIDA, configure, planned, run
 
-from sida.data.tables import read_tsv
+from sida.io.tables import read_tsv
 from synthetic import as_anndata, make_cells
 
 pytestmark = [pytest.mark.workflow, pytest.mark.xdist_group("messy")]

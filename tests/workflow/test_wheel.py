@@ -66,7 +66,7 @@ def test_init_keeps_an_edited_config(sida, project):
     ("file", "rerun", "kept"),
     [
         (
-            "figures/scores.py",
+            "report/figures/scores.py",
             {"metrics_figure": 1, "report_page": 1},
             ["integrate", "metrics", "training_figure"],
         ),

@@ -6,13 +6,13 @@ from snakemake.exceptions import WorkflowError
 
 # Snakemake puts the workflow's folder on the path. These modules need nothing beyond Snakemake.
 from sida.classification.catalogue import classifier
-from sida.data import sheet
-from sida.data.download import cached_path
-from sida.errors import InputError
+from sida.io import sheet
+from sida.io.download import cached_path
+from sida.core.errors import InputError
 from sida.methods import catalogue
-from sida.study import contents
-from sida.study.config import studies
-from sida.study.digest import digest, file_digest
+from sida.pipeline import contents
+from sida.pipeline.config import studies
+from sida.pipeline.digest import digest, file_digest
 
 WORKFLOW = Path(str(workflow.current_basedir)).parent
 WORK = "results/{collection}/work"

@@ -58,7 +58,7 @@ for figure, (table, function, section) in contents.TABLE_FIGURES.items():
             mem_mb=memory(0),
             runtime=minutes(),
         params:
-            function=f"sida.figures.{function}",
-            code=code("table_figure", f"sida.figures.{function.partition('.')[0]}"),
+            function=f"sida.report.figures.{function}",
+            code=code("table_figure", f"sida.report.figures.{function.partition('.')[0]}"),
         script:
             "../scripts/table_figure.py"

@@ -1,5 +1,5 @@
 # What a job asks a cluster for, from the size of its data and the amount of work in the config.
-from sida.study import sizing
+from sida.pipeline import sizing
 
 READING_COPIES, READING_MINUTES = 8, 10  # for files that may be compressed text
 

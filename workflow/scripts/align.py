@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from sida.classification.align import align
 from sida.classification.splits import load_split
-from sida.methods.base import Run
-from sida.study import store
-from sida.study.job import job
+from sida.core.fit import Run
+from sida.pipeline import store
+from sida.pipeline.job import job
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

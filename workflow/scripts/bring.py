@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from sida.data.collection import load_collection
-from sida.study import store
-from sida.study.job import job
-from sida.study.sources import sources_of
+from sida.harmonise.collection import load_collection
+from sida.pipeline import store
+from sida.pipeline.job import job
+from sida.pipeline.sources import sources_of
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from sida.files import write_text
-from sida.study.job import job
-from sida.study.preflight import check_study
+from sida.core.files import write_text
+from sida.pipeline.job import job
+from sida.pipeline.preflight import check_study
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

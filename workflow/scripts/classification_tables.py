@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from sida.classification import summary
 from sida.classification.outcome import load_outcomes
 from sida.classification.splits import load_split
-from sida.data.tables import write_tsv
-from sida.study import store
-from sida.study.job import job
+from sida.io.tables import write_tsv
+from sida.pipeline import store
+from sida.pipeline.job import job
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from sida.classification.outcome import save_outcomes
 from sida.classification.runner import classify
 from sida.classification.splits import load_split
-from sida.methods.base import Run
-from sida.study import store
-from sida.study.job import job
+from sida.core.fit import Run
+from sida.pipeline import store
+from sida.pipeline.job import job
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

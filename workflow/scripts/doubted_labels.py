@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from sida.data.tables import write_tsv
-from sida.study import atlas, store
-from sida.study.job import job
+from sida.io.tables import write_tsv
+from sida.pipeline import atlas, store
+from sida.pipeline.job import job
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

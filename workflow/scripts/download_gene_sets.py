@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sida.data.download import fetch_all
-from sida.data.sheet import Dataset, Location
-from sida.files import write_text
-from sida.study.job import job
+from sida.core.files import write_text
+from sida.io.download import fetch_all
+from sida.io.sheet import Dataset, Location
+from sida.pipeline.job import job
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

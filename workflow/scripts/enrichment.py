@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from sida.classification.enrichment import enrich, read_gmt
-from sida.data.tables import write_tsv
-from sida.study.job import job
-from sida.study.tables import joined
+from sida.io.tables import write_tsv
+from sida.pipeline.job import job
+from sida.pipeline.tables import joined
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -3,12 +3,12 @@
 import json
 from typing import TYPE_CHECKING
 
-from sida.data.collection import load_collection
-from sida.data.store import write_h5ad
-from sida.data.tables import write_tsv
-from sida.files import write_text
-from sida.study.job import job
-from sida.study.sources import source_checksums, sources_of
+from sida.core.files import write_text
+from sida.harmonise.collection import load_collection
+from sida.io.h5ad import write_h5ad
+from sida.io.tables import write_tsv
+from sida.pipeline.job import job
+from sida.pipeline.sources import source_checksums, sources_of
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
+from sida.core.fit import Run
 from sida.evaluation.regimes import regime
-from sida.methods.base import Run
-from sida.study import store
-from sida.study.job import job
-from sida.study.timing import timed_run
+from sida.pipeline import store
+from sida.pipeline.job import job
+from sida.pipeline.timing import timed_run
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

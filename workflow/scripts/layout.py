@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from sida.figures.layout import layout
-from sida.study import store
-from sida.study.job import job
+from sida.pipeline import store
+from sida.pipeline.job import job
+from sida.report.figures.layout import layout
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

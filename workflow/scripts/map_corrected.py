@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from sida.data.tables import write_tsv
+from sida.core.fit import Run
+from sida.io.tables import write_tsv
 from sida.mapping import leave_one_out, scores
 from sida.mapping.direct import FoldModels
-from sida.methods.base import Run
-from sida.study import store
-from sida.study.job import job
-from sida.study.tables import tagged
+from sida.pipeline import store
+from sida.pipeline.job import job
+from sida.pipeline.tables import tagged
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from sida.study import store
-from sida.study.job import job
+from sida.pipeline import store
+from sida.pipeline.job import job
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -3,9 +3,9 @@
 import json
 from typing import TYPE_CHECKING
 
-from sida.files import write_text
-from sida.study.job import job
-from sida.study.provenance import provenance
+from sida.core.files import write_text
+from sida.pipeline.job import job
+from sida.pipeline.provenance import provenance
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from sida.data.tables import write_tsv
-from sida.study.job import job
-from sida.study.queries import summarise
+from sida.io.tables import write_tsv
+from sida.pipeline.job import job
+from sida.pipeline.queries import summarise
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

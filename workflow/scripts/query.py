@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from sida.mapping.query import map_file
-from sida.mapping.reference import Reference
-from sida.study.job import job
+from sida.model.reference import Reference
+from sida.model.reference.query import map_file
+from sida.pipeline.job import job
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

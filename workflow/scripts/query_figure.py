@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from sida.figures import queries, style
-from sida.study import store
-from sida.study.job import job
+from sida.pipeline import store
+from sida.pipeline.job import job
+from sida.report.figures import queries, style
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

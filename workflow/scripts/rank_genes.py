@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from sida.classification.key_genes import rank_genes
-from sida.data.tables import write_tsv
-from sida.methods.base import Run
-from sida.study import store
-from sida.study.job import job
+from sida.core.fit import Run
+from sida.io.tables import write_tsv
+from sida.pipeline import store
+from sida.pipeline.job import job
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -1,11 +1,13 @@
 """Write the self-contained report."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sida.files import write_text
+from sida.core.files import write_text
+from sida.pipeline import store
+from sida.pipeline.job import job
+from sida.pipeline.tables import read_table
 from sida.report.page import render
-from sida.study import store
-from sida.study.job import job
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
@@ -14,7 +16,7 @@ with job(snakemake):
     page = render(
         snakemake.wildcards.collection,
         obs=store.load_obs(snakemake.input.cells),
-        tables=snakemake.input.tables,
+        tables={Path(path).stem: read_table(path) for path in snakemake.input.tables},
         figures=snakemake.input.figures,
         check=snakemake.input.check,
         provenance=snakemake.input.provenance,

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sida.classification.splits import load_split
-from sida.evaluation.sampling import stratified_sample
-from sida.figures import classifiers, style
-from sida.figures.layout import layout
-from sida.study import store
-from sida.study.job import job
+from sida.core.sampling import stratified_sample
+from sida.pipeline import store
+from sida.pipeline.job import job
+from sida.report.figures import classifiers, style
+from sida.report.figures.layout import layout
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
+from sida.core.fit import Run
 from sida.mapping.folds import folds
-from sida.methods.base import Run
 from sida.methods.runner import run_method
-from sida.study import store
-from sida.study.job import job
+from sida.pipeline import store
+from sida.pipeline.job import job
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from sida.data.tables import write_tsv
 from sida.evaluation import summary
-from sida.study.job import job
-from sida.study.tables import joined
+from sida.io.tables import write_tsv
+from sida.pipeline.job import job
+from sida.pipeline.tables import joined
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

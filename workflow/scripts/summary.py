@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from sida.data.tables import write_tsv
-from sida.study.job import job
-from sida.study.tables import across_collections
+from sida.io.tables import write_tsv
+from sida.pipeline.job import job
+from sida.pipeline.tables import across_collections
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

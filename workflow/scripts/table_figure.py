@@ -3,9 +3,9 @@
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from sida.figures import style
-from sida.study.job import job
-from sida.study.tables import read_table
+from sida.pipeline.job import job
+from sida.pipeline.tables import read_table
+from sida.report.figures import style
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

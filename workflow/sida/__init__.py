@@ -6,15 +6,15 @@ The public names load on first use, so that the command and the Snakefile start 
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from sida.errors import InputError
+from sida.core.errors import InputError
 from sida.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from sida.api import integrate
-    from sida.mapping.reference import Reference
+    from sida.model.reference import Reference
 
 __all__ = ["InputError", "Reference", "__version__", "integrate"]
-_HOMES = {"integrate": "sida.api", "Reference": "sida.mapping.reference"}
+_HOMES = {"integrate": "sida.api", "Reference": "sida.model.reference"}
 
 
 def __getattr__(name: str) -> Any:

@@ -9,13 +9,13 @@ from typing import Any
 import joblib
 from anndata import AnnData
 
-from sida.data.columns import as_text
-from sida.data.findings import Findings
-from sida.data.single import cells_from
-from sida.data.wording import choices
-from sida.errors import InputError, InputWarning
+from sida.core.columns import as_text
+from sida.core.errors import InputError, InputWarning
+from sida.core.findings import Findings
+from sida.core.fit import Run
+from sida.core.messages import choices
+from sida.harmonise.single import cells_from
 from sida.methods import catalogue
-from sida.methods.base import Run
 from sida.methods.runner import run_method
 from sida.version import VERSION
 
@@ -92,7 +92,7 @@ def integrate(
     record = {"version": VERSION, **keys, "seed": seed, "settings": configured}
     record["losses"] = result.losses
     if needs_reference:
-        from sida.mapping.reference import Reference
+        from sida.model.reference import Reference
 
         reference = Reference.build(cells, result, run)
         if as_batch is not None:

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 
 from sida.commands import check, init, integrate, labels, map_query, run
-from sida.errors import InputError, InputWarning
+from sida.core.errors import InputError, InputWarning
 from sida.version import VERSION
 
 COMMANDS = {

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from sida.classification.splits import Split
-from sida.data.cells import Cells
-from sida.methods.base import Run
+from sida.core.cells import Cells
+from sida.core.fit import Run
 from sida.methods.runner import run_method
 
 

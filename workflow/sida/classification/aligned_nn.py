@@ -6,7 +6,7 @@ import numpy as np
 
 from sida.classification.networks import train_and_predict
 from sida.classification.task import Features, Prediction, Task
-from sida.methods.base import Run
+from sida.core.fit import Run
 
 
 def classify(task: Task, run: Run, **settings: Any) -> Prediction:

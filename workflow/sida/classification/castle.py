@@ -6,8 +6,8 @@ from scipy import sparse
 from scipy.special import entr
 
 from sida.classification.task import Prediction, Task
-from sida.errors import InputError
-from sida.methods.base import Run
+from sida.core.errors import InputError
+from sida.core.fit import Run
 
 EDGES = np.array([0, 1, 6])
 """Upper ends of the levels but the last, in log2 expression."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from sida.errors import InputError
+from sida.core.errors import InputError
 from sida.methods.catalogue import Method, method
 
 

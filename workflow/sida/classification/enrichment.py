@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import stats
 
 from sida.classification.key_genes import TOP
-from sida.errors import InputError
+from sida.core.errors import InputError
 
 SMALLEST_SET, LARGEST_SET = 5, 500
 TERMS = 20

@@ -9,10 +9,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from sida.classification import catalogue
-from sida.data.cells import Cells
-from sida.data.labels import collapse
-from sida.errors import InputError
-from sida.methods.base import Run
+from sida.core.cells import Cells
+from sida.core.errors import InputError
+from sida.core.fit import Run
+from sida.labels.hierarchy import collapse
 
 TOP = 100
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from sida.errors import InputError
+from sida.core.errors import InputError
 
 FULL = "full"
 PAPER = "paper"

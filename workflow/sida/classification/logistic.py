@@ -5,8 +5,8 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from sida.classification.task import Prediction, Task, candidates, training_genes
-from sida.data.cells import Cells
-from sida.methods.base import Run
+from sida.core.cells import Cells
+from sida.core.fit import Run
 
 ITERATIONS = 1000
 

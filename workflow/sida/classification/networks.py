@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from sida.classification.task import Features, Prediction, Task, training_genes
-from sida.data.cells import Cells
+from sida.core.cells import Cells
+from sida.core.fit import Run
 from sida.methods import training
-from sida.methods.base import Run
 from sida.methods.label_network import Network, fit
 
 ASCENT_STEPS = 100

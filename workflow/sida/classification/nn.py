@@ -6,8 +6,8 @@ import numpy as np
 
 from sida.classification.networks import activation_scores, train_and_predict
 from sida.classification.task import Prediction, Task
-from sida.data.cells import Cells
-from sida.methods.base import Run
+from sida.core.cells import Cells
+from sida.core.fit import Run
 
 
 def classify(task: Task, run: Run, *, genes: int, **settings: Any) -> Prediction:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sida.classification.task import Prediction
-from sida.files import atomic
+from sida.core.files import atomic
 
 
 @dataclass(frozen=True, eq=False)

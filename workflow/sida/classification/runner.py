@@ -11,9 +11,9 @@ from sida.classification import catalogue
 from sida.classification.outcome import Outcome
 from sida.classification.splits import Split, training_labels
 from sida.classification.task import Features, Task
-from sida.data.cells import Cells
-from sida.errors import InputError
-from sida.methods.base import Run
+from sida.core.cells import Cells
+from sida.core.errors import InputError
+from sida.core.fit import Run
 
 
 def make_task(cells: Cells, split: Split, aligned: np.ndarray | None = None) -> Task:

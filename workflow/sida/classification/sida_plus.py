@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from sida.classification.task import Prediction, Task
-from sida.mapping.reference import Reference
-from sida.methods.base import Run
-from sida.methods.sida_plus.method import integrate
+from sida.core.fit import Run
+from sida.model.fit import integrate
+from sida.model.reference import Reference
 
 
 def classify(task: Task, run: Run, **settings: Any) -> Prediction:

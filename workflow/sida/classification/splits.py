@@ -9,10 +9,10 @@ import numpy as np
 
 from sida.classification.confounding import TOLERANCE, choose_blocks, mutual_information
 from sida.classification.levels import FULL
-from sida.data.cells import UNLABELLED, Cells
-from sida.data.labels import collapse
-from sida.errors import InputError
-from sida.files import atomic
+from sida.core.cells import UNLABELLED, Cells
+from sida.core.errors import InputError
+from sida.core.files import atomic
+from sida.labels.hierarchy import collapse
 
 PARTS = ("train", "validation", "test")
 

@@ -11,8 +11,8 @@ from scipy import stats
 from sida.classification import catalogue
 from sida.classification.outcome import Outcome
 from sida.classification.splits import Split
-from sida.data.cells import Cells
-from sida.data.labels import coarsest_used, collapse
+from sida.core.cells import Cells
+from sida.labels.hierarchy import coarsest_used, collapse
 from sida.mapping.scores import agreement
 
 BASELINE = "nn"

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from sida.data import preprocess
-from sida.data.cells import Cells, Expression
-from sida.errors import InputError
+from sida import preprocess
+from sida.core.cells import Cells, Expression
+from sida.core.errors import InputError
 
 
 class Features(NamedTuple):

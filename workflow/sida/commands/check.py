@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from sida.commands import options
-from sida.errors import InputError
+from sida.core.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,9 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     studies = options.chosen_studies(arguments)
 
-    from sida.data.check import check_file
-    from sida.study.contents import inputs
-    from sida.study.preflight import check_study
+    from sida.harmonise.check import check_file
+    from sida.pipeline.contents import inputs
+    from sida.pipeline.preflight import check_study
 
     checked = {
         f"{arguments.config}, collection {name}": check_study(inputs(study))

@@ -5,8 +5,8 @@ import shlex
 from pathlib import Path
 
 from sida.commands.project import bundle
-from sida.errors import InputError
-from sida.files import atomic
+from sida.core.errors import InputError
+from sida.core.files import atomic
 
 COPIED = ("config", "resources/demo")
 

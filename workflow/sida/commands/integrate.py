@@ -56,9 +56,9 @@ def run(arguments: argparse.Namespace) -> None:
     options.guard_outputs([arguments.output, arguments.model], inputs)
 
     from sida.api import integrate
-    from sida.data.findings import Findings
-    from sida.data.readers import read_cells
-    from sida.data.store import write_h5ad
+    from sida.core.findings import Findings
+    from sida.io.h5ad import write_h5ad
+    from sida.io.readers import read_cells
 
     findings = Findings()
     adata = read_cells(arguments.input, findings=findings, **options.reading(arguments))

@@ -1,10 +1,11 @@
 """Draft a label table, from spelling and from how groups match across batches."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from sida.commands import options
-from sida.errors import InputError
+from sida.core.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,14 +27,18 @@ def run(arguments: argparse.Namespace) -> None:
     if not studies and not (arguments.batch and arguments.label):
         raise InputError(f"{arguments.input}: name its columns with --batch and --label.")
 
-    from sida.data.draft import draft_collection, draft_labels
-    from sida.data.readers import read_cells
-    from sida.data.single import cells_from
-    from sida.data.tables import tsv_text, write_tsv
-    from sida.study.sources import sources_of
+    from sida.core.columns import strings
+    from sida.harmonise.collection import load_collection
+    from sida.harmonise.single import cells_from
+    from sida.io.readers import read_cells
+    from sida.io.tables import tsv_text, write_tsv
+    from sida.labels.draft import draft_labels
+    from sida.pipeline.sources import sources_of
 
     if studies:
-        table = draft_collection(sources_of(*studies.values()))
+        joined, _ = load_collection(replace(sources_of(*studies.values()), labels=None))
+        columns = (strings(joined.obs[name].array) for name in ("batch", "cell_type", "dataset"))
+        table = draft_labels(joined.X, *columns)
     else:
         cells, _ = cells_from(
             read_cells(arguments.input, **options.reading(arguments)),

@@ -30,10 +30,10 @@ def run(arguments: argparse.Namespace) -> None:
 
     from threadpoolctl import threadpool_limits
 
-    from sida.mapping.query import map_file
-    from sida.mapping.reference import Reference
-    from sida.mapping.reference.labeller import UNKNOWN
-    from sida.mapping.reference.model import RECORD
+    from sida.model.reference import Reference
+    from sida.model.reference.labeller import UNKNOWN
+    from sida.model.reference.model import RECORD
+    from sida.model.reference.query import map_file
 
     with threadpool_limits(arguments.threads):
         mapped = map_file(

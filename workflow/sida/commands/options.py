@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from sida.data.wording import choices
-from sida.errors import InputError
+from sida.core.errors import InputError
+from sida.core.messages import choices
 
 CELL_COLUMNS = ("batch", "label", "condition")
 READING = ("format", "layer", "values", "gene_column", "cell_table", "orientation")
@@ -63,7 +63,7 @@ def add_columns(parser: argparse.ArgumentParser, required: bool) -> None:
 def read_config(path: Path) -> dict[str, Any]:
     import yaml
 
-    from sida.study.config import studies
+    from sida.pipeline.config import studies
 
     try:
         return studies(yaml.safe_load(path.read_bytes()), str(path))

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from sida.commands.project import bundle
-from sida.errors import InputError
+from sida.core.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

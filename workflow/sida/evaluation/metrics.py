@@ -10,9 +10,9 @@ from scipy import stats
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
-from sida.data.cells import UNLABELLED
-from sida.evaluation.sampling import covering_sample, stratified_sample
-from sida.neighbours import nearest_others
+from sida.core.cells import UNLABELLED
+from sida.core.neighbours import nearest_others
+from sida.core.sampling import covering_sample, stratified_sample
 
 PURITY_NEIGHBOURS = 50
 PURITY = 0.95

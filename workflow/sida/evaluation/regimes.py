@@ -6,8 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from sida.data.cells import UNLABELLED, Cells, Expression
-from sida.data.labels import collapse, lineage
+from sida.core.cells import UNLABELLED, Cells, Expression
+from sida.labels.hierarchy import collapse, lineage
 
 HIDDEN_SHARE = 0.5
 SHUFFLED_SHARE = 0.2

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import f1_score
 
-from sida.data.cells import UNLABELLED, Cells
-from sida.data.preprocess import principal_components
+from sida.core.cells import UNLABELLED, Cells
+from sida.core.neighbours import nearest, nearest_others
+from sida.core.sampling import deep_sample, stratified_sample
 from sida.evaluation.regimes import Regime, regime, true_labels
-from sida.evaluation.sampling import deep_sample, stratified_sample
-from sida.neighbours import nearest, nearest_others
+from sida.preprocess import principal_components
 
 TESTS = ("hidden", "subtype", "noisy")
 VOTERS = 15

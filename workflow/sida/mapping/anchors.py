@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from sida.neighbours import nearest
+from sida.core.neighbours import nearest
 
 BANDWIDTH = 4.0
 

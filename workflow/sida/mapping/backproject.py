@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from sida.data.cells import Expression
+from sida.core.cells import Expression
 from sida.mapping.anchors import anchor_weights, find_anchors
 
 K_ANCHOR, K_SCORE, K_WEIGHT = 3, 10, 15

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sida.data.cells import Cells
+from sida.core.cells import Cells
+from sida.core.fit import Run
 from sida.mapping.folds import Fold
-from sida.mapping.reference import Reference
 from sida.mapping.scores import Prediction
-from sida.methods.base import Run
 from sida.methods.runner import run_method
+from sida.model.reference import Reference
 
 
 @dataclass

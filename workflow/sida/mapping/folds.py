@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sida.data.cells import UNLABELLED, Cells
-from sida.errors import InputError
+from sida.core.cells import UNLABELLED, Cells
+from sida.core.errors import InputError
 
 
 @dataclass(frozen=True)

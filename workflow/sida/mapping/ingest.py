@@ -10,8 +10,8 @@ import scanpy as sc
 from scipy import sparse
 from sklearn.decomposition import PCA
 
-from sida.data import preprocess
-from sida.data.cells import UNLABELLED
+from sida import preprocess
+from sida.core.cells import UNLABELLED
 
 Genes = Callable[[np.ndarray], np.ndarray]
 """Gives dense ln(1 + counts per 10,000) of all reference cells for some gene columns."""

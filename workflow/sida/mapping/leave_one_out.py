@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sida.data.cells import UNLABELLED, Cells
-from sida.data.labels import collapse
+from sida.core.cells import UNLABELLED, Cells
+from sida.labels.hierarchy import collapse
 from sida.mapping.backproject import back_project
 from sida.mapping.folds import Fold, chosen_batches, folds
 from sida.mapping.ingest import Centring, Genes, transfer_labels

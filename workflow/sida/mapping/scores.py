@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import accuracy_score, f1_score
 
-from sida.data.cells import UNLABELLED, Cells
-from sida.data.labels import collapse
+from sida.core.cells import UNLABELLED, Cells
+from sida.labels.hierarchy import collapse
 from sida.mapping.folds import Fold
 
 COLUMNS = ["query", "target", "accuracy", "macro_f1", "cells"]

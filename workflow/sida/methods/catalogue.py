@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import yaml
 
-from sida.errors import InputError
+from sida.core.errors import InputError
 
 DEFAULT = "sida_plus"
 

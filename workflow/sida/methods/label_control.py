@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sida.data.cells import Cells
-from sida.methods.base import Result, Run
+from sida.core.cells import Cells
+from sida.core.fit import Result, Run
 
 
 def integrate(cells: Cells, run: Run, *, noise: float) -> Result:

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from sida.data import preprocess
-from sida.data.cells import Cells
-from sida.errors import InputError
+from sida import preprocess
+from sida.core.cells import Cells
+from sida.core.errors import InputError
+from sida.core.fit import Result, Run
 from sida.methods import training
-from sida.methods.base import Result, Run
 from sida.methods.conditional_pairs import NO_PARTNER, draw_partners
 from sida.methods.gene_layer import GeneLayer
 from sida.methods.training import Matrix

@@ -10,10 +10,10 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.sparsefuncs import mean_variance_axis
 from torch import nn
 
-from sida.data.cells import Cells
-from sida.errors import InputError
+from sida.core.cells import Cells
+from sida.core.errors import InputError
+from sida.core.fit import Result, Run
 from sida.methods import training
-from sida.methods.base import Result, Run
 
 VARIABLE_SHARE = 0.2
 CENTROID_SHRINKAGE = 0.01

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import svd_flip
 
-from sida.data.cells import Cells
-from sida.methods.base import Result, Run
+from sida.core.cells import Cells
+from sida.core.fit import Result, Run
 
 CHUNK = 4096
 

@@ -7,11 +7,11 @@ from scipy import sparse
 from scipy.special import logsumexp, softmax
 from sklearn.preprocessing import normalize
 
-from sida.data.cells import Cells
-from sida.data.preprocess import principal_components
-from sida.errors import InputError
-from sida.methods.base import Result, Run
-from sida.neighbours import nearest
+from sida.core.cells import Cells
+from sida.core.errors import InputError
+from sida.core.fit import Result, Run
+from sida.core.neighbours import nearest
+from sida.preprocess import principal_components
 
 CHUNK = 512
 LOWEST_LOG_WEIGHT = -60.0

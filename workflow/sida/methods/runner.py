@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from sida.data.cells import Cells
-from sida.data.labels import collapse
-from sida.errors import InputError
+from sida.core.cells import Cells
+from sida.core.errors import InputError
+from sida.core.fit import Result, Run
+from sida.labels.hierarchy import collapse
 from sida.methods import catalogue
-from sida.methods.base import Result, Run
 
 
 def is_available(method: catalogue.Method) -> bool:

@@ -9,12 +9,12 @@ import torch
 from sklearn.preprocessing import normalize
 from torch import nn
 
-from sida.data.cells import Cells, Expression
-from sida.data.preprocess import principal_components
-from sida.errors import InputError
+from sida.core.cells import Cells, Expression
+from sida.core.errors import InputError
+from sida.core.fit import Result, Run
 from sida.methods import training
-from sida.methods.base import Result, Run
 from sida.methods.scaling import scale_genes
+from sida.preprocess import principal_components
 
 WIDTHS = {"small": (128,), "large": (512, 256, 128)}
 DROPOUT = 0.3

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from sida.data.cells import Cells
+from sida.core.cells import Cells
+from sida.core.fit import Result, Run
 from sida.methods import scalign, training
-from sida.methods.base import Result, Run
 
 
 def integrate(cells: Cells, run: Run, **settings: Any) -> Result:

@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 from scvi.model import SCANVI
 
-from sida.data.cells import Cells
+from sida.core.cells import Cells
+from sida.core.fit import Result, Run
 from sida.methods import scvi, training
-from sida.methods.base import Result, Run
 
 LOSSES = {
     "reconstruction_with_labels": "reconstruction_loss_train",

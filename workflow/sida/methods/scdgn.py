@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from sida.data.cells import Cells
-from sida.methods.base import Result, Run
+from sida.core.cells import Cells
+from sida.core.fit import Result, Run
 from sida.methods.label_network import embed_cells
 
 

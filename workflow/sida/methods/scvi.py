@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 import scvi
 
-from sida.data.cells import Cells
-from sida.errors import InputError
+from sida.core.cells import Cells
+from sida.core.errors import InputError
+from sida.core.fit import Result, Run
 from sida.methods import training
-from sida.methods.base import Result, Run
 
 SMALLEST_MINIBATCH = 8
 LOSSES = {"reconstruction": "reconstruction_loss_train", "divergence": "kl_local_train"}

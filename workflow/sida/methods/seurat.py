@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from sida.data.cells import Cells
-from sida.data.preprocess import principal_components
-from sida.errors import InputError
-from sida.methods.base import Result, Run
+from sida.core.cells import Cells
+from sida.core.errors import InputError
+from sida.core.fit import Result, Run
 from sida.methods.scaling import scale_genes
+from sida.preprocess import principal_components
 
 SCRIPT = Path(__file__).with_suffix(".R")
 FEWEST_CELLS = 10

@@ -9,11 +9,11 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from sida.data.cells import Cells
-from sida.data.preprocess import COMPONENTS
+from sida.core.cells import Cells
+from sida.core.fit import Result, Run
+from sida.core.groups import rows_by_group
 from sida.methods import training
-from sida.methods.base import Result, Run
-from sida.methods.groups import rows_by_group
+from sida.preprocess import COMPONENTS
 
 CONVOLUTIONS = (  # output channels, kernel, dropout after the ReLU
     (64, 5, 0.0),

@@ -10,9 +10,9 @@ import torch
 from scipy import sparse
 from tqdm import trange
 
-from sida.data.cells import Cells
-from sida.errors import InputError
-from sida.methods.base import Run
+from sida.core.cells import Cells
+from sida.core.errors import InputError
+from sida.core.fit import Run
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_matrix
 CHUNK = 1024

@@ -1,7 +1,7 @@
 """The control that does nothing: a joint PCA."""
 
-from sida.data.cells import Cells
-from sida.methods.base import Result, Run
+from sida.core.cells import Cells
+from sida.core.fit import Result, Run
 
 
 def integrate(cells: Cells, run: Run, *, dimensions: int) -> Result:

@@ -1,1 +1,1 @@
-"""The one-page report."""
+"""Figures, the verdict and the one-page report."""

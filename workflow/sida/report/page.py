@@ -10,10 +10,9 @@ import jinja2
 import pandas as pd
 
 from sida.evaluation.summary import PAPER_METRICS, SCOREBOARD, role
-from sida.figures import style
 from sida.methods import catalogue
+from sida.report.figures import style
 from sida.report.verdict import verdict
-from sida.study.tables import read_table
 
 MOST_ROWS = 200
 
@@ -45,7 +44,7 @@ def render(
     collection: str,
     *,
     obs: pd.DataFrame,
-    tables: Iterable[str],
+    tables: Mapping[str, pd.DataFrame],
     figures: Iterable[str],
     check: str,
     provenance: str,
@@ -61,16 +60,15 @@ def render(
     )
     environment.filters.update(method=style.title, role=role, number=_number)
     environment.tests["missing"] = pd.isna
-    loaded = {Path(path).stem: read_table(path) for path in tables}
     return environment.get_template("page.html").render(
         collection=collection,
         obs=obs,
-        tables=loaded,
+        tables=tables,
         figures={
             Path(path).stem: base64.b64encode(Path(path).read_bytes()).decode() for path in figures
         },
         texts=texts,
-        verdict=verdict(loaded["scoreboard"]) if "scoreboard" in loaded else None,
+        verdict=verdict(tables["scoreboard"]) if "scoreboard" in tables else None,
         check=Path(check).read_text(encoding="utf-8"),
         provenance=json.loads(Path(provenance).read_text(encoding="utf-8")),
         catalogue=catalogue.methods(),

@@ -1,7 +1,7 @@
 order: 130
 title: SIDA+
 summary: Labels, weighed against expression, decide which cells are aligned; types keep their shape.
-module: sida.methods.sida_plus.method
+module: sida.model.fit
 input: shared variable genes
 labels: any_depth
 citation: ""

@@ -1,0 +1,1 @@
+"""What every other package builds on: cells, errors, files, groups and neighbours."""

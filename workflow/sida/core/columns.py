@@ -1,0 +1,112 @@
+"""The cells' columns, settled as text categoricals in which "" stands for a missing value."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from sida.core import limits
+from sida.core.errors import InputError
+from sida.core.messages import choices, counted, listed
+
+CELLS_PER_BATCH = 2
+"""A column with no more cells to each value than this names cells, not batches."""
+
+
+def text_of(value: object) -> str:
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    # One missing value turns a whole column of integers into floats.
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        value = int(value)
+    # macOS stores accents apart from their letters, and web pages bring no-break spaces.
+    return unicodedata.normalize("NFC", str(value)).replace("\xa0", " ").strip()
+
+
+def categorical(names: Sequence[str], codes: np.ndarray) -> pd.Categorical:
+    """`names[codes]`, with sorted categories that are all in use. Names may repeat."""
+    used = sorted({names[code] for code in np.unique(codes)})
+    position = {name: number for number, name in enumerate(used)}
+    new_codes = np.array([position.get(name, -1) for name in names], dtype=np.int32)[codes]
+    # Plain objects, not pandas strings, are saved in the encoding that R's readers know.
+    return pd.Categorical.from_codes(new_codes, pd.Index(used, dtype=object))
+
+
+def as_text(values: pd.Series | pd.Index | np.ndarray) -> pd.Categorical:
+    codes, uniques = pd.factorize(values)
+    return categorical([*map(text_of, uniques), ""], codes)
+
+
+def constant(name: str, length: int) -> pd.Categorical:
+    return categorical([name], np.zeros(length, dtype=np.int8))
+
+
+def recode(values: pd.Categorical, mapping: Mapping[str, str]) -> pd.Categorical:
+    return categorical([mapping.get(name, name) for name in values.categories], values.codes)
+
+
+def joined(parts: Iterable[pd.Categorical]) -> pd.Categorical:
+    names: list[str] = []
+    codes = []
+    for part in parts:
+        codes.append(part.codes.astype(np.int32) + len(names))
+        names += list(part.categories)
+    return categorical(names, np.concatenate(codes))
+
+
+def tally(values: pd.Categorical) -> dict[str, int]:
+    counts = np.bincount(values.codes, minlength=len(values.categories))
+    return dict(zip(values.categories, counts.tolist(), strict=True))
+
+
+def strings(values: pd.Categorical) -> np.ndarray:
+    return np.array(values.categories.tolist(), dtype=str)[values.codes]
+
+
+def column(frame: pd.DataFrame, name: str, source: str, role: str) -> pd.Categorical:
+    """The column of that name, or the one column whose name differs only in letter case."""
+    names = [str(found) for found in frame.columns]
+    exact = [at for at, found in enumerate(names) if found == name]
+    loose = [at for at, found in enumerate(names) if found.strip().casefold() == name.casefold()]
+    if len(exact or loose) != 1:
+        advice = "leave the option out" if role.startswith("gene") else "add a cell table"
+        fix = choices(name, names) if names else f"It has no columns: {advice}."
+        fault = "more than one" if loose else "no"
+        raise InputError(f"{source}: there is {fault} {role} column {name!r}. {fix}")
+    return as_text(frame.iloc[:, (exact or loose)[0]])
+
+
+def batch_column(obs: pd.DataFrame, name: str, source: str) -> pd.Categorical:
+    batches = column(obs, name, source, "batch")
+    count = len(batches.categories)
+    if count > limits.BATCHES or (count > 10 and count * CELLS_PER_BATCH >= len(obs)):
+        raise InputError(
+            f"{source}: the batch column {name!r} has {count:,} values for {len(obs):,} cells, so "
+            f"it seems to name cells (the limit is {limits.BATCHES:,} batches). "
+            f"Columns that could be batches: {listed(_plausible(obs), 10)}."
+        )
+    if "" in batches.categories:
+        missing = obs.index[batches == ""]
+        raise InputError(
+            f"{source}: the batch column {name!r} is empty for {counted(len(missing), 'cell')} "
+            f"({listed(missing, 3)}). Give every cell a batch, or remove those cells."
+        )
+    return batches
+
+
+def label_column(obs: pd.DataFrame, name: str, source: str) -> pd.Categorical:
+    labels = column(obs, name, source, "label")
+    count = len(labels.categories)
+    if count > limits.TYPES or (count > 50 and count >= 0.9 * len(obs)):
+        raise InputError(
+            f"{source}: the label column {name!r} has {count:,} values for {len(obs):,} cells, so "
+            f"it cannot hold types (the limit is {limits.TYPES:,}). "
+            f"Columns that could: {listed(_plausible(obs), 10)}."
+        )
+    return labels
+
+
+def _plausible(obs: pd.DataFrame) -> list[str]:
+    most = min(limits.BATCHES, len(obs) // (2 * CELLS_PER_BATCH))
+    return [str(name) for name, values in obs.items() if 1 < values.nunique() <= most]

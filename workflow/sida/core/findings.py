@@ -1,0 +1,52 @@
+"""What one pass over the input has found."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from sida.core.errors import InputError
+from sida.core.ledger import Ledger
+from sida.core.messages import counted, summary
+
+MOST_SHOWN = 100
+
+
+@dataclass
+class Findings:
+    errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    tables: dict[str, str] = field(default_factory=dict)
+    """Laid-out tables, by title."""
+    ledger: Ledger = field(default_factory=Ledger)
+
+    @property
+    def ok(self) -> bool:
+        return not self.errors
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Note a refusal inside the block as an error, and carry on after it."""
+        try:
+            yield
+        except InputError as error:
+            if str(error) not in self.errors:
+                self.errors.append(str(error))
+
+    def raise_errors(self) -> None:
+        if self.errors:
+            raise InputError(summary(self.errors))
+
+    def text(self) -> str:
+        parts = [f"{title}\n{table}" for title, table in self.tables.items()]
+        groups = {"Notes": self.notes, "Warnings": self.warnings, "Errors": self.errors}
+        for title, messages in groups.items():
+            lines = [f"- {message}" for message in messages[:MOST_SHOWN]]
+            if len(messages) > MOST_SHOWN:
+                lines.append(f"... and {len(messages) - MOST_SHOWN:,} more.")
+            if lines:
+                parts.append("\n".join([title, *lines]))
+        parts.append(
+            f"{counted(len(self.errors), 'error')}, {counted(len(self.warnings), 'warning')}."
+        )
+        return "\n\n".join(parts) + "\n"

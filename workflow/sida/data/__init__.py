@@ -1,1 +1,0 @@
-"""Reading collections, harmonising their labels and genes, normalisation and PCA."""

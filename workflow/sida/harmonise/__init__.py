@@ -1,0 +1,1 @@
+"""From data sets as they were read to cells with shared genes and linear values."""

@@ -1,0 +1,124 @@
+"""Checks on the study's design: which types and conditions lie in which batches."""
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import connected_components
+
+from sida.core import limits
+from sida.core.findings import Findings
+from sida.core.messages import listed
+from sida.labels.table import near_twins
+
+SMALL_BATCH = 50
+CONFOUNDED = 0.5
+"""The share of the types' entropy that, once the batch explains it, draws a warning."""
+SHOWN_ROWS, SHOWN_COLUMNS = 60, 12
+
+
+def check_design(
+    batches: pd.Categorical,
+    labels: pd.Categorical,
+    findings: Findings,
+    conditions: pd.Categorical | None = None,
+) -> None:
+    for values, limit, noun in (
+        (batches, limits.BATCHES, "batches"),
+        (labels, limits.TYPES, "types"),
+    ):
+        if (count := len(set(values.categories) - {""})) > limit:
+            findings.errors.append(
+                f"There are {count:,} {noun}; the limit is {limit:,}. Merge some."
+            )
+            return
+    counts = _crossed(labels, batches)
+    findings.tables["Cells by type and batch"] = _laid_out(counts, "(unlabelled)")
+    _check_batches(counts.sum(axis=0), findings)
+    _check_types(counts.drop(index="", errors="ignore"), findings)
+    if conditions is not None and set(conditions.categories) - {""}:
+        counts = _crossed(conditions, batches)
+        findings.tables["Cells by condition and batch"] = _laid_out(counts, "(none)")
+        findings.tables["Cells by type and condition"] = _laid_out(
+            _crossed(labels, conditions).rename(columns={"": "(none)"}), "(unlabelled)"
+        )
+        present = counts.drop(index="", errors="ignore") > 0
+        if len(present) > 1 and present.sum(axis=0).max() == 1:
+            findings.warnings.append(
+                f"Confounding: no batch holds more than one condition ({listed(present.index)}), "
+                "so removing batch effects removes condition effects too. Test conditions on the "
+                "counts, not on an embedding."
+            )
+
+
+def _crossed(rows: pd.Categorical, columns: pd.Categorical) -> pd.DataFrame:
+    shape = len(rows.categories), len(columns.categories)
+    cells = np.ravel_multi_index((rows.codes, columns.codes), shape)
+    counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+    return pd.DataFrame(counts, rows.categories, columns.categories)
+
+
+def _laid_out(counts: pd.DataFrame, nameless: str) -> str:
+    shown = counts.rename(index={"": nameless})
+    if shown.shape[1] > SHOWN_COLUMNS >= shown.shape[0]:
+        shown = shown.T
+    text = shown.iloc[:SHOWN_ROWS, :SHOWN_COLUMNS].to_string()
+    if shown.shape[0] > SHOWN_ROWS or shown.shape[1] > SHOWN_COLUMNS:
+        text += f"\n(the first of {shown.shape[0]:,} rows and {shown.shape[1]:,} columns)"
+    return text
+
+
+def _check_batches(sizes: pd.Series, findings: Findings) -> None:
+    if len(sizes) == 1:
+        findings.warnings.append(
+            "There is one batch, so there is nothing to integrate. Check the batch column."
+        )
+    if len(small := sizes[sizes < SMALL_BATCH]):
+        findings.warnings.append(
+            f"Batches of under {SMALL_BATCH} cells: {listed(small.index)}. They are kept, with "
+            "fewer neighbours and components. Merge them if they share a protocol."
+        )
+
+
+def _check_types(counts: pd.DataFrame, findings: Findings) -> None:
+    if counts.empty:
+        findings.warnings.append("No cell has a label, which supervised methods need.")
+        return
+    findings.warnings += [
+        f"{listed(names)} differ only in case or spacing, and count as different types. Give "
+        "them one cell_type in a label table."
+        for names in near_twins(counts.index)
+    ]
+    labelled = counts.sum(axis=0) > 0
+    if not labelled.all():
+        findings.notes.append(f"Batches without labels: {listed(counts.columns[~labelled])}.")
+    if labelled.sum() > 1:
+        _check_confounding(counts.loc[:, labelled], findings)
+
+
+def _check_confounding(counts: pd.DataFrame, findings: Findings) -> None:
+    present = (counts.to_numpy() > 0).astype(np.float32)
+    if len(private := counts.index[present.sum(axis=1) == 1]):
+        findings.notes.append(
+            f"Types in one batch only, which no method can tell from a batch effect: "
+            f"{listed(private, 10)}."
+        )
+    groups, group = connected_components(present.T @ present, directed=False)
+    if groups > 1:
+        apart = counts.columns[group != np.bincount(group).argmax()]
+        findings.warnings.append(
+            f"Confounding: {listed(apart)} and the other batches have no type in common, so labels "
+            "cannot tie them together. If only the names differ, draft a table with `sida labels`."
+        )
+    joint = counts.to_numpy() / counts.to_numpy().sum()
+    of_types = _entropy(joint.sum(axis=1))
+    mutual = of_types + _entropy(joint.sum(axis=0)) - _entropy(joint)
+    if mutual > CONFOUNDED * of_types > 0:
+        findings.warnings.append(
+            f"Confounding: the batch explains {mutual / of_types:.0%} of the variation in type "
+            f"({mutual:.2f} bits), so methods that mix batches may merge types. Check that each "
+            "type has one spelling, and read the overcorrection scores."
+        )
+
+
+def _entropy(shares: np.ndarray) -> float:
+    shares = shares[shares > 0]
+    return float(-(shares * np.log2(shares)).sum())

@@ -1,0 +1,127 @@
+"""The genes that all data sets share, and what each data set costs."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from sida.core.findings import Findings
+from sida.core.messages import listed
+from sida.harmonise.genes import Genes, distinct_symbols
+
+
+@dataclass(frozen=True)
+class Shared:
+    keys: dict[str, list[str]]
+    """For each data set, the name under which each of its columns is matched."""
+    wanted: list[str]
+    """The shared keys, in the order of `genes`."""
+    genes: Genes
+
+
+def share_genes(datasets: Mapping[str, Genes], floor: int, findings: Findings) -> Shared:
+    """Match on stable ids if every data set has them, and on symbols otherwise."""
+    by_id = all(genes.has_ids for genes in datasets.values())
+    datasets = _with_borrowed_symbols(datasets, findings)
+    keys = {name: genes.keys(by_id) for name, genes in datasets.items()}
+    holders: dict[str, list[str]] = defaultdict(list)
+    for name, own in keys.items():
+        for key in dict.fromkeys(filter(None, own)):
+            holders[key].append(name)
+    symbol_of: dict[str, str] = {}
+    ids_of: dict[str, set[str]] = defaultdict(set)
+    for name, genes in datasets.items():
+        for key, symbol, stable in zip(keys[name], genes.symbols, genes.ids, strict=True):
+            if symbol_of.setdefault(key, symbol) != symbol and len(holders[key]) == len(keys):
+                reason = f"the same id, {key}"
+                findings.ledger.add(name, "gene", "renamed", symbol, symbol_of[key], reason=reason)
+            if stable:
+                ids_of[key].add(stable)
+    wanted = sorted(
+        (key for key, names in holders.items() if len(names) == len(keys)),
+        key=lambda key: (symbol_of[key], key),
+    )
+    costs = _costs(keys, holders, symbol_of, findings)
+    _report(keys, wanted, costs, floor, by_id, findings)
+    ids = [next(iter(ids_of[key])) if len(ids_of[key]) == 1 else "" for key in wanted]
+    symbols = distinct_symbols(Genes([symbol_of[key] for key in wanted], ids), "", findings)
+    return Shared(keys, wanted, Genes(symbols, ids))
+
+
+def _with_borrowed_symbols(datasets: Mapping[str, Genes], findings: Findings) -> dict[str, Genes]:
+    """Give a gene that has only an id the symbol that another data set has for that id."""
+    known: dict[str, str] = {}
+    for genes in datasets.values():
+        for symbol, stable in zip(genes.symbols, genes.ids, strict=True):
+            if stable and symbol != stable:
+                known.setdefault(stable, symbol)
+    named = {}
+    for name, genes in datasets.items():
+        for stable in filter(known.__contains__, genes.symbols):
+            reason = "another data set's symbol for this id"
+            findings.ledger.add(name, "gene", "renamed", stable, known[stable], reason=reason)
+        named[name] = Genes([known.get(symbol, symbol) for symbol in genes.symbols], genes.ids)
+    return named
+
+
+def _costs(
+    keys: Mapping[str, list[str]],
+    holders: Mapping[str, list[str]],
+    symbol_of: Mapping[str, str],
+    findings: Findings,
+) -> dict[str, int]:
+    """Enter each lost gene in the ledger, and count those that one data set alone lacks."""
+    costs = dict.fromkeys(keys, 0)
+    reasons: dict[tuple[str, ...], tuple[list[str], str]] = {}
+    for key, names in holders.items():
+        if not 0 < len(names) < len(keys):
+            continue
+        if (group := tuple(names)) not in reasons:
+            lacking = sorted(keys.keys() - group)
+            reasons[group] = lacking, f"not measured in {listed(lacking, 3)}"
+        lacking, reason = reasons[group]
+        findings.ledger.add("", "gene", "dropped", symbol_of[key], reason=reason)
+        if len(lacking) == 1:
+            costs[lacking[0]] += 1
+    return costs
+
+
+def _report(
+    keys: Mapping[str, list[str]],
+    wanted: list[str],
+    costs: Mapping[str, int],
+    floor: int,
+    by_id: bool,
+    findings: Findings,
+) -> None:
+    sizes = {name: len(set(own) - {""}) for name, own in keys.items()}
+    if len(keys) > 1:
+        title = f"{len(wanted):,} shared genes, matched by {'id' if by_id else 'symbol'}"
+        table = pd.DataFrame({"genes": sizes, "costs (shared by all others)": costs})
+        findings.tables[title] = table.to_string()
+    worst = max(keys, key=lambda name: (costs[name], -sizes[name]))
+    if len(wanted) >= max(floor, 1):
+        if len(keys) > 2 and costs[worst] > len(wanted):
+            findings.warnings.append(
+                f"{worst} costs {costs[worst]:,} genes that all others share, leaving "
+                f"{len(wanted):,}. Use a less filtered file of it, if there is one."
+            )
+        return
+    problem = f"The data sets share {len(wanted):,} genes, and min_genes is {floor:,}."
+    others = [name for name in keys if name != worst]
+    if not others:
+        findings.errors.append(f"{problem} Use a file with more genes, or lower min_genes.")
+        return
+    own, theirs = (sorted(set(keys[name]) - {""}) for name in (worst, others[0]))
+    alike = len({key.upper() for key in own} & {key.upper() for key in theirs})
+    fix = (
+        "The names differ in letter case, as mouse and human do: give an orthologue table."
+        if alike > 2 * len(set(own) & set(theirs))
+        else "If one has ids and the other symbols, set gene_column; for another species, give an "
+        "orthologue table; otherwise use a less filtered file or lower min_genes."
+    )
+    findings.errors.append(
+        f"{problem} {worst} costs {costs[worst]:,}: it has {listed(own, 3)}, and {others[0]} has "
+        f"{listed(theirs, 3)}. {fix}"
+    )

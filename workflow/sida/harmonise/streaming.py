@@ -1,0 +1,155 @@
+"""Reading an h5ad file's matrix by blocks of rows, and adding to a copy of the file."""
+
+import shutil
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import anndata as ad
+import h5py
+import numpy as np
+from scipy import sparse
+
+from sida.core.errors import InputError
+from sida.core.files import atomic
+from sida.core.findings import Findings
+from sida.harmonise.scale import LOG_BASES, unlog
+from sida.harmonise.values import linear_values
+
+BLOCK_CELLS = 4_096
+SAMPLE_RUNS, RUN_CELLS = 20, 100
+
+
+def _matrix_key(layer: str | None) -> str:
+    return {None: "X", "X": "X", "raw": "raw/X"}.get(layer, f"layers/{layer}")
+
+
+@contextmanager
+def _reading(source: str) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of repeated names, which do no harm here
+            yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(
+            f"{source}: cannot be read ({cause}). Check that it is a complete h5ad file."
+        ) from error
+
+
+def _by_rows(file: h5py.File, layer: str | None) -> Any:
+    """A slot's matrix, still on disk, or None if it cannot be read by rows."""
+    stored = file.get(_matrix_key(layer))
+    match None if stored is None else stored.attrs.get("encoding-type"):
+        case "csr_matrix":
+            return ad.io.sparse_dataset(stored)
+        case "array" if stored.dtype.kind in "buif":
+            return stored
+    return None
+
+
+def can_stream(path: str | Path, layer: str | None) -> bool:
+    """Whether this is a current h5ad file whose matrix is stored by rows."""
+    if not (str(path).lower().endswith(".h5ad") and h5py.is_hdf5(path)):
+        return False
+    with _reading(str(path)), h5py.File(path) as file:
+        return file.attrs.get("encoding-type") == "anndata" and _by_rows(file, layer) is not None
+
+
+class Stream:
+    """An open h5ad file. `shell` has its `obs`, `var` and UMAP, and no matrix."""
+
+    def __init__(self, file: h5py.File, layer: str | None, source: str) -> None:
+        self.file, self.layer, self.source = file, layer or "X", source
+        self.matrix = _by_rows(file, layer)
+        self.shell = ad.AnnData(obs=ad.io.read_elem(file["obs"]), var=ad.io.read_elem(file["var"]))
+        if "obsm/X_umap" in file:
+            self.shell.obsm["X_umap"] = ad.io.read_elem(file["obsm/X_umap"])
+        self.genes = ad.io.read_elem(file["raw/var"]) if layer == "raw" else self.shell.var
+        if self.matrix.shape != (self.shell.n_obs, len(self.genes)):
+            raise ValueError("the matrix does not fit the lists of cells and genes")
+
+    def _rows(self, matrix: Any, start: int, count: int) -> sparse.csr_matrix:
+        with _reading(self.source):
+            rows = sparse.csr_matrix(matrix[start : start + count], dtype=np.float32)
+            rows.check_format()
+        return rows
+
+    def _sample(self, layers: Iterable[str]) -> ad.AnnData:
+        """These slots of runs of cells from all over the file, or of the whole of a small one."""
+        starts = range(0, self.shell.n_obs, max(RUN_CELLS, -(-self.shell.n_obs // SAMPLE_RUNS)))
+        slots = {
+            name: sparse.vstack([self._rows(matrix, at, RUN_CELLS) for at in starts], format="csr")
+            for name in layers
+            if (matrix := _by_rows(self.file, name)) is not None
+        }
+        raw = {"X": slots.pop("raw")} if "raw" in slots else None
+        cells = sum(min(RUN_CELLS, self.shell.n_obs - at) for at in starts)
+        x, shape = slots.pop("X", None), (cells, self.shell.n_vars)
+        return ad.AnnData(sparse.csr_matrix(shape) if x is None else x, layers=slots, raw=raw)
+
+    def kind_of_values(self, declared: str, findings: Findings) -> str:
+        """Decided on a sample, as the whole matrix is never held."""
+        options = (self.source, self.layer, declared, findings)
+        try:
+            return linear_values(self._sample([self.layer]), *options)[1]
+        except InputError:  # again with every slot, so that the refusal can offer another
+            every = ["X", "raw", *self.file.get("layers", ())]
+            return linear_values(self._sample(every), *options)[1]
+
+    def blocks(self, kind: str) -> Iterator[sparse.csr_matrix]:
+        """Linear values, in order."""
+        for start in range(0, self.shell.n_obs, BLOCK_CELLS):
+            block = self._rows(self.matrix, start, BLOCK_CELLS)
+            block.sum_duplicates()
+            if kind in LOG_BASES:
+                block = unlog(block, kind)
+            if not (np.isfinite(block.data).all() and (block.data >= 0).all()):
+                raise InputError(
+                    f"{self.source}: {self.layer} holds negative, missing or infinite values after "
+                    f"cell {start:,}. Give counts, per-million or log(1 + x) values throughout."
+                )
+            yield block
+
+
+@contextmanager
+def opened(path: str | Path, layer: str | None) -> Iterator[Stream]:
+    with h5py.File(path) as file:
+        with _reading(str(path)):
+            stream = Stream(file, layer, str(path))
+        if not stream.shell.n_obs:
+            raise InputError(f"{path}: there are no cells in it.")
+        yield stream
+
+
+def write_extended(
+    path: str | Path,
+    out: str | Path,
+    shell: ad.AnnData,
+    layers: Mapping[str, Iterable[sparse.csr_matrix]],
+) -> None:
+    """Copy the file at `path`, with the tables of `shell`, and with layers given block by block."""
+    # Columns keep the encoding that they came in.
+    with atomic(out) as scratch, ad.settings.override(allow_write_nullable_strings=True):
+        shutil.copyfile(path, scratch)
+        with h5py.File(scratch, "r+") as file:
+            ad.io.write_elem(file, "obs", shell.obs)
+            ad.io.write_elem(file, "var", shell.var)
+            for group in ("obsm", "uns", "layers"):
+                if group not in file:
+                    ad.io.write_elem(file, group, {})
+            for group, entries in ("obsm", shell.obsm), ("uns", shell.uns):
+                for name, value in entries.items():
+                    ad.io.write_elem(file[group], name, value)
+            for name, blocks in layers.items():
+                _write_blocks(file["layers"], name, iter(blocks))
+
+
+def _write_blocks(group: h5py.Group, name: str, blocks: Iterator[sparse.csr_matrix]) -> None:
+    # A million corrected cells hold more values than 32 bits can count.
+    ad.io.write_elem(group, name, next(blocks), dataset_kwargs={"indptr_dtype": np.int64})
+    for block in blocks:
+        ad.io.sparse_dataset(group[name]).append(block)

@@ -1,0 +1,117 @@
+"""Expression values: the slot that they are in, and their one conversion to a linear scale."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from sida.core.errors import InputError
+from sida.core.findings import Findings
+from sida.core.messages import choices, listed
+from sida.harmonise.scale import KINDS, LARGEST_LOG, LOG_BASES, detect, unlog
+
+
+def slots(adata: AnnData) -> dict[str, Any]:
+    """Each matrix of numbers that the object holds, by name."""
+    found = {"X": adata.X, **{name: adata.layers[name] for name in adata.layers if name}}
+    if adata.raw is not None:
+        found["raw"] = adata.raw.X
+    return {name: matrix for name, matrix in found.items() if _is_numeric(matrix)}
+
+
+def _is_numeric(matrix: Any) -> bool:
+    return matrix is not None and matrix.dtype.kind in "fiub"
+
+
+def slot_genes(adata: AnnData, layer: str | None = None) -> pd.DataFrame:
+    """The gene table of a slot: `raw` has its own."""
+    return adata.raw.var if layer == "raw" and adata.raw is not None else adata.var
+
+
+def slot_matrix(adata: AnnData, source: str, layer: str | None = None) -> Any:
+    matrices, name = slots(adata), layer or "X"
+    if name not in matrices:
+        fix = choices(name, matrices) if matrices else "Save the file again, with its counts."
+        raise InputError(f"{source}: there is no matrix of numbers in {name!r}. {fix}")
+    return matrices[name]
+
+
+def linear_values(
+    adata: AnnData,
+    source: str,
+    layer: str | None = None,
+    kind: str = "auto",
+    findings: Findings | None = None,
+) -> tuple[sparse.csr_matrix, str]:
+    """A slot as CSR float32 on a linear scale, and the kind of values that it held.
+
+    `adata` is not changed. A slot that needs no conversion is shared with it, not copied.
+    """
+    if kind not in ("auto", *KINDS):
+        raise InputError(f"{source}: unknown kind of values {kind!r}. {choices(kind, KINDS)}")
+    name = layer or "X"
+    matrix = _canonical(slot_matrix(adata, source, layer))
+    if 0 in matrix.shape:
+        raise InputError(f"{source}: the matrix has no {'genes' if len(adata) else 'cells'}.")
+    if fault := _fault(matrix):
+        usable = [
+            other
+            for other, values in slots(adata).items()
+            if other != name and not _fault(_canonical(values))
+        ]
+        fix = (
+            f"Name a slot that would work: {listed(usable)}."
+            if usable
+            else "No other slot would work: give counts, per-million or log(1 + x) values."
+        )
+        raise InputError(f"{source}: {name} {fault}. {fix}")
+    found = detect(matrix)
+    if kind == "auto":
+        kind = found.kind
+        if not found.proven and findings is not None:
+            findings.warnings.append(
+                f"{source}: the values (up to {matrix.data.max():.3g}) were taken for {kind!r}, "
+                "but the matrix does not prove it. Declare what they are."
+            )
+    elif LOG_BASES.get(kind) != LOG_BASES.get(found.kind) and found.proven:
+        raise InputError(
+            f"{source}: the values are declared as {kind!r}, but {name} holds {found.kind!r} "
+            f"values (up to {matrix.data.max():.3g}). Correct that, or name another slot."
+        )
+    if kind not in LOG_BASES:
+        return matrix, kind
+    if matrix.data.max() * np.log2(LOG_BASES[kind]) > 2 * LARGEST_LOG:
+        raise InputError(
+            f"{source}: values up to {matrix.data.max():.3g} are too large for {kind!r}. "
+            "Correct the declaration."
+        )
+    return unlog(matrix, kind), kind
+
+
+def _canonical(values: Any) -> sparse.csr_matrix:
+    """CSR float32 with sorted columns and no stored zeros."""
+    if hasattr(values, "to_memory"):
+        values = values.to_memory()
+    if not sparse.issparse(values):
+        return sparse.csr_matrix(np.asarray(values, dtype=np.float32))
+    rows = values.tocsr()
+    data = rows.data.astype(np.float32, copy=False)
+    matrix = sparse.csr_matrix((data, rows.indices, rows.indptr), rows.shape)
+    if not (matrix.has_canonical_format and matrix.data.all()):
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+    return matrix
+
+
+def _fault(matrix: sparse.csr_matrix) -> str | None:
+    if not matrix.nnz:
+        return "holds only zeros"
+    lowest, highest = matrix.data.min(), matrix.data.max()
+    if not (np.isfinite(lowest) and np.isfinite(highest)):
+        return "holds missing or infinite values"
+    if lowest < 0:
+        return f"holds negative values (down to {lowest:.3g}), so it was scaled or corrected"
+    return None

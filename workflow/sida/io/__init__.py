@@ -1,0 +1,1 @@
+"""Reading and writing files: matrices, sample sheets, tables and downloads."""

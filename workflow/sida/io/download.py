@@ -1,0 +1,92 @@
+"""The download cache. `fetch_all` is the only function in the library that uses the network."""
+
+import ftplib
+import hashlib
+import re
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
+
+from sida.core.errors import InputError
+from sida.core.messages import summary
+from sida.io.sheet import Dataset, Location, remote_files
+
+WEB_PAGE = re.compile(rb"\W*(<!--.*?-->\s*)?<(!doctype html|html|head|body|\?xml)", re.I | re.S)
+
+
+def cached_path(url: str, cache: Path) -> Path:
+    """Where a URL is kept: 8 digits of its SHA-256, a dash, and the last part of its path."""
+    name = re.sub(r"[^\w.+-]", "_", PurePosixPath(unquote(re.split("[?#]", url)[0])).name)
+    return Path(cache) / f"{hashlib.sha256(url.encode()).hexdigest()[:8]}-{name[-120:]}"
+
+
+def digest(path: Path, algorithm: str = "sha256") -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest()
+
+
+def verify(path: Path, checksum: str | None, source: str) -> None:
+    if checksum is None:
+        return
+    if path.is_dir():
+        raise InputError(f"{source}: a folder has no checksum. Remove it from the sheet.")
+    algorithm, _, expected = checksum.partition(":")
+    if (found := digest(path, algorithm)) != expected:
+        raise InputError(
+            f"{source}: wrong checksum. Its {algorithm} is {found}, and the sheet says {expected}. "
+            "Replace the file, or correct the sheet if the source has changed."
+        )
+
+
+def fetch_all(datasets: Iterable[Dataset], cache: Path) -> dict[str, str]:
+    """Bring every URL into the cache, and give its SHA-256. One failure does not stop the rest."""
+    digests, problems = {}, []
+    for place in remote_files(datasets):
+        try:
+            digests[place.address] = digest(_fetch(place, cached_path(place.address, cache)))
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        raise InputError(summary(problems))
+    return digests
+
+
+def _fetch(place: Location, target: Path) -> Path:
+    url = place.address
+    if target.exists():
+        _inspect(target, place, str(target))
+        return target
+    import pooch
+
+    def download(url: str, scratch: str, registry: None) -> None:
+        # Pooch moves `scratch` into the cache only if this returns.
+        pooch.downloaders.choose_downloader(url)(url, scratch, registry)
+        _inspect(Path(scratch), place, url)
+
+    try:
+        pooch.retrieve(url, None, fname=target.name, path=target.parent, downloader=download)
+    except InputError as error:
+        raise InputError(f"{error} A copy can be saved by hand as {target}.") from None
+    except (OSError, EOFError, ValueError, ftplib.Error) as error:
+        response = getattr(error, "response", None)
+        cause = (
+            f"{type(error).__name__}: no connection, or the transfer was cut short"
+            if response is None
+            else f"HTTP {response.status_code} {response.reason}"
+        )
+        raise InputError(
+            f"{url}: the download failed ({cause}). Run again, correct the URL, or save the file "
+            f"by hand as {target}."
+        ) from None
+    return target
+
+
+def _inspect(path: Path, place: Location, source: str) -> None:
+    with path.open("rb") as file:
+        start = file.read(1024)
+    if not start or WEB_PAGE.match(start):
+        raise InputError(
+            f"{source}: this is {'a web page' if start else 'empty'}, not data. The link may have "
+            "expired or need a browser."
+        )
+    verify(path, place.checksum, source)

@@ -1,0 +1,103 @@
+"""A matrix saved as a table, read one row at a time so that it is never dense."""
+
+import re
+from collections.abc import Collection
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from sida.core.errors import InputError
+from sida.core.messages import listed
+from sida.io.formats.delimited import HEAD, ROW_NAMES, open_table
+
+NUMBER = re.compile(r"\s*([-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?|na|nan|-?inf|#.*|)\s*", re.IGNORECASE)
+"""What a column of values may hold: numbers, and the ways in which they go missing."""
+TOTAL = re.compile(r"(grand )?totals?|sum", re.IGNORECASE)
+
+
+def read_text_matrix(path: Path, source: str, text_columns: Collection[str] = ()) -> AnnData:
+    """The table as it lies, its rows in `obs`. Columns of text, or named so, describe the rows."""
+    named = {name.casefold() for name in text_columns}
+    with open_table(path, source) as table:
+        header, head = table.header, list(islice(table.rows, HEAD))
+        text = [
+            at
+            for at, name in enumerate(header)
+            if at == 0 or name.casefold() in named or _is_text([row[at] for _, row in head])
+        ]
+        columns = np.delete(np.array(header, dtype=object), text).tolist()
+        if not columns:
+            raise InputError(f"{source}: no column holds numbers. Is this the matrix?")
+        if _names_come_last(header, head, named):
+            raise InputError(
+                f"{source}: the names seem to be in the last column, {header[-1]!r}. Make it the "
+                "first."
+            )
+        notes, indices, data = [], [], []
+        for number, row in chain(head, table.rows):
+            notes.append([row.pop(at).strip() for at in reversed(text)][::-1])
+            if table.separator == ";":
+                row = [cell.replace(",", ".") for cell in row]
+            values = _numbers(row, columns, f"{source}, line {number}")
+            indices.append(np.flatnonzero(values).astype(np.int32))
+            data.append(values[indices[-1]])
+    ends = np.cumsum([0, *map(len, data)])
+    matrix = sparse.csr_matrix(
+        (np.concatenate(data), np.concatenate(indices), ends), shape=(len(notes), len(columns))
+    )
+    obs = pd.DataFrame(notes, columns=[header[at] for at in text], dtype=object)
+    obs = obs.iloc[:, 1:].set_axis(pd.Index(obs.iloc[:, 0], dtype=object))
+    if totals := list(filter(TOTAL.fullmatch, [*obs.index, *columns])):
+        raise InputError(f"{source}: {listed(totals)} is a sum, not a gene or cell. Delete it.")
+    if _has_thousands_points(matrix.data):
+        raise InputError(
+            f"{source}: values such as {matrix.data[matrix.data % 1 > 0][0]:.3f} seem to be counts "
+            "with a point between thousands. Save them without it; if they are fractions, save "
+            "the matrix as .mtx or .h5ad."
+        )
+    return AnnData(matrix, obs, pd.DataFrame(index=pd.Index(columns, dtype=object)))
+
+
+def _is_text(cells: list[str]) -> bool:
+    # One stray word among numbers is a fault to report, not a reason to set the column aside.
+    if cells[0].isdecimal() and cells[-1].isdecimal():
+        return False
+    filled = [cell for cell in cells if cell.strip()]
+    return sum(not NUMBER.fullmatch(cell) for cell in filled) > len(filled) / 2
+
+
+def _names_come_last(
+    header: list[str], head: list[tuple[int, list[str]]], named: Collection[str]
+) -> bool:
+    first, last = ([row[at] for _, row in head] for at in (0, -1))
+    if header[0] == ROW_NAMES or header[-1].casefold() in named:
+        return False
+    return not _is_text(first) and _is_text(last) and len(set(last)) == len(last)
+
+
+def _has_thousands_points(values: np.ndarray) -> bool:
+    """Whether whole numbers stop at 999, beside others that run from 1.000 in thousandths."""
+    if not len(values) or not values.max() < 1000 or values.min() < 1:
+        return False
+    broken = values[values % 1 > 0].astype(np.float64)
+    whole = [np.allclose(broken * n, np.rint(broken * n), rtol=2e-7, atol=0) for n in (100, 1000)]
+    return len(broken) < 0.75 * len(values) and whole == [False, True]
+
+
+def _numbers(cells: list[str], columns: list[str], where: str) -> np.ndarray:
+    try:
+        return np.array(cells, dtype=np.float32)
+    except ValueError:
+        for cell, name in zip(cells, columns, strict=True):
+            try:
+                float(cell)
+            except ValueError:
+                raise InputError(
+                    f"{where}: {listed([cell])} in column {name!r} is not a number. Write plain "
+                    "numbers with a decimal point, and 0 for no expression."
+                ) from None
+        raise

@@ -1,0 +1,144 @@
+"""Fitting a reference's parts to the result of sida_plus."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from sida.core.cells import Cells, Expression
+from sida.core.errors import InputError
+from sida.core.fit import Result, Run
+from sida.core.groups import capped_sample, pair_codes, rows_by_group
+from sida.model.features import chunks
+from sida.model.fit import Fitted
+from sida.model.reference.calibration import fit_labeller
+from sida.model.reference.decoder import Decoder
+from sida.model.reference.genes import GeneSpace
+from sida.model.reference.labeller import UNKNOWN, Labeller
+from sida.model.reference.placement import Encoder, Landmarks, Territories
+from sida.preprocess import CELL_TOTAL, log_normalise
+
+FITTING_CELLS = 30_000
+LANDMARKS = 5_000
+RIDGE = 1e-4
+"""The penalty of the maps that all batches share, as a share of their input's mean square."""
+DEPARTURE_PRIOR_CELLS = 20
+HARMLESS_DOUBTS = 0.02
+"""Doubted labels that are rarer than this are hard cases more than errors, and are learnt from."""
+TINY = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    logged: sparse.csr_matrix
+    embedding: np.ndarray
+    batch_codes: np.ndarray
+
+
+def _ridge(inputs: np.ndarray, outputs: np.ndarray | sparse.csr_matrix, cells: float) -> np.ndarray:
+    """Least squares, shrunk to zero as if by that many more cells."""
+    gram = inputs.T.astype(np.float64) @ inputs
+    penalty = cells * np.trace(gram) / inputs.size + TINY
+    moments = (outputs.T @ inputs).T
+    return np.linalg.solve(gram + penalty * np.eye(len(gram)), moments).astype(np.float32)
+
+
+def _gene_space(expression: Expression, rows: np.ndarray) -> GeneSpace:
+    values = expression.values[rows]
+    totals = np.asarray(values.sum(axis=1)).ravel()
+    levels = values.T @ (1 / np.where(totals > 0, totals, 1))
+    ids = np.full(len(levels), "") if expression.gene_ids is None else expression.gene_ids
+    return GeneSpace(
+        np.asarray(expression.genes, dtype=str),
+        np.asarray(ids, dtype=str),
+        (levels * CELL_TOTAL / levels.sum()).astype(np.float32),
+        expression.variable,
+    )
+
+
+def _encoder(sample: Sample, axes: np.ndarray, labeller: Labeller) -> Encoder:
+    logged, count = sample.logged, len(sample.embedding)
+    mean = np.asarray(logged.mean(axis=0), dtype=np.float32).ravel()
+    scores = logged @ axes - mean @ axes
+    covariance = scores.T @ scores / count
+    variance = np.square(logged.data).sum() / count - mean @ mean
+    noise = max(float(variance - np.trace(covariance)), RIDGE * float(variance), TINY) / len(mean)
+    read = labeller.reader()
+    verdicts = (labeller.judge(read(logged[rows].toarray())) for rows in chunks(count))
+    chances = np.vstack([verdict.probabilities for verdict in verdicts])
+    scale = np.sqrt(np.trace(covariance)) + TINY  # or the penalty would fall on types alone
+    weights = _ridge(np.hstack([scores, scale * chances]), sample.embedding, RIDGE * count)
+    from_axes, from_types = np.split(weights, [axes.shape[1]])
+    return Encoder(mean, axes, covariance, noise, from_axes, scale * from_types)
+
+
+def _decoder(sample: Sample, axes: np.ndarray, batch_names: np.ndarray) -> Decoder:
+    batches = rows_by_group(sample.batch_codes)
+    centres = np.stack([sample.embedding[rows].mean(axis=0) for rows in batches])
+    means = np.vstack([np.asarray(sample.logged[rows].mean(axis=0)) for rows in batches])
+    centred = sample.embedding - centres[sample.batch_codes]
+    weights = _ridge(centred, sample.logged, RIDGE * len(centred))
+    missed = sample.logged @ axes - centred @ (weights @ axes)
+    departures = np.stack(
+        [_ridge(centred[rows], missed[rows], DEPARTURE_PRIOR_CELLS) for rows in batches]
+    )
+    offsets = means - centres @ weights - np.einsum("bd,bda->ba", centres, departures) @ axes.T
+    return Decoder(batch_names.astype(str), weights, offsets.astype(np.float32), departures)
+
+
+def _territories(embedding: np.ndarray, types: np.ndarray) -> Territories:
+    known = np.flatnonzero(types >= 0)
+    moments = [
+        (points.mean(axis=0, dtype=np.float64), points.var(axis=0, dtype=np.float64).sum())
+        for rows in rows_by_group(types[known])
+        for points in [embedding[known[rows]]]
+    ]
+    centres, spreads = (np.array(part, dtype=np.float32) for part in zip(*moments, strict=True))
+    return Territories(centres, np.where(spreads > 0, spreads, spreads.mean()))
+
+
+def _landmarks(
+    embedding: np.ndarray, umap: np.ndarray | None, types: np.ndarray, rng: np.random.Generator
+) -> Landmarks:
+    if umap is None:
+        return Landmarks(embedding[:0], np.zeros((0, 2), dtype=np.float32))
+    if np.shape(umap) != (len(embedding), 2) or not np.isfinite(umap).all():
+        raise InputError(f"The UMAP must be {len(embedding):,} × 2 finite numbers, a row a cell.")
+    rows = capped_sample(types, LANDMARKS, rng)
+    return Landmarks(embedding[rows], np.asarray(umap, dtype=np.float32)[rows])
+
+
+def _lessons(fitted: Fitted, doubted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The types to learn, each cell's given one, and the same without the doubted labels."""
+    codes = fitted.type_codes
+    if doubted.sum() < HARMLESS_DOUBTS * (codes >= 0).sum():
+        doubted = np.zeros_like(doubted)
+    learnt = np.unique(codes[(codes >= 0) & ~doubted])
+    if not len(learnt):  # such a reference embeds and corrects, but can name no type
+        return np.array([UNKNOWN]), np.zeros_like(codes), np.zeros_like(codes)
+    given = np.where(np.isin(codes, learnt), np.searchsorted(learnt, codes), -1)
+    return fitted.types[learnt], given, np.where(doubted, -1, given)
+
+
+def build_parts(
+    cells: Cells, result: Result, run: Run, umap: np.ndarray | None
+) -> tuple[GeneSpace, Labeller, Encoder, Decoder, Territories, Landmarks]:
+    fitted, expression = result.model, cells.expression
+    if not isinstance(fitted, Fitted):
+        raise InputError("Only a result of sida_plus can be saved as a reference.")
+    rng = np.random.default_rng(run.seed)
+    logged, batch_codes = expression.logged_variable, expression.batch_codes
+    names, given, trusted = _lessons(fitted, result.annotations["doubted"])
+    labeller = fit_labeller(logged, names, given, trusted, batch_codes, run.seed)
+    rows = capped_sample(pair_codes(fitted.type_codes + 1, batch_codes), FITTING_CELLS, rng)
+    space = _gene_space(expression, rows)
+    sample = Sample(logged[rows], result.embedding[rows], batch_codes[rows])
+    on_all_genes = replace(sample, logged=log_normalise(expression.values[rows]))
+    return (
+        space,
+        labeller,
+        _encoder(sample, fitted.axes, labeller),
+        _decoder(on_all_genes, space.widen(fitted.axes), expression.batch_names),
+        _territories(result.embedding, trusted),
+        _landmarks(result.embedding, umap, fitted.type_codes, rng),
+    )

@@ -1,0 +1,117 @@
+"""Matching a query's genes to the reference's, and normalising on those that both have."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from scipy import sparse
+
+from sida.core.errors import InputError
+from sida.core.messages import listed
+from sida.harmonise.genes import mostly_ensembl
+
+LEAST_COVERAGE = 0.05
+"""The share of the model's genes that a query must have."""
+
+Names = Sequence[str] | np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """How to read one query. It depends on the query's genes alone, never on its cells."""
+
+    positions: np.ndarray
+    """For each of the query's columns, its position among the reference's genes, or -1."""
+    targets: np.ndarray
+    """The same, among the model's genes."""
+    found: np.ndarray
+    """For each of the model's genes, whether the query has it."""
+    total: float
+    """What the shared genes sum to in a normalised reference cell."""
+
+    @property
+    def coverage(self) -> float:
+        return float(self.found.mean())
+
+    def logged(self, values: sparse.csr_matrix) -> np.ndarray:
+        """Dense log expression of the model's genes that were found. Repeats are summed."""
+        columns = np.flatnonzero(self.targets >= 0)
+        places = (np.cumsum(self.found) - 1)[self.targets[columns]]
+        picker = sparse.csr_matrix(
+            (np.ones(len(columns), dtype=np.float32), (columns, places)),
+            shape=(len(self.targets), self.found.sum()),
+        )
+        totals = values @ (self.positions >= 0).astype(np.float32)
+        picked = values @ picker
+        scale = self.total / np.where(totals > 0, totals, 1)
+        picked.data = np.log1p(picked.data * np.repeat(scale, np.diff(picked.indptr)))
+        return picked.astype(np.float32, copy=False).toarray()
+
+
+@dataclass(frozen=True, eq=False)
+class GeneSpace:
+    names: Annotated[np.ndarray, "measured"]
+    ids: Annotated[np.ndarray, "measured"]
+    """Empty text where there is none."""
+    levels: Annotated[np.ndarray, "measured"]
+    """Each gene's mean in counts per 10,000."""
+    modelled: Annotated[np.ndarray, "genes"]
+    """The positions of the model's genes."""
+
+    def __post_init__(self) -> None:
+        if not np.isin(self.modelled, np.arange(len(self.names))).all():
+            raise ValueError("a modelled gene is not among the measured ones")
+
+    def widen(self, rows: np.ndarray) -> np.ndarray:
+        """From a row for each of the model's genes to one for each measured gene."""
+        wide = np.zeros((len(self.names), rows.shape[1]), dtype=rows.dtype)
+        wide[self.modelled] = rows
+        return wide
+
+    def _positions(self, names: Names, ids: Names) -> np.ndarray:
+        """An id outranks a name, as symbols change between releases of an annotation."""
+        by_id = {stable: at for at, stable in enumerate(self.ids.tolist()) if stable}
+        by_name = by_id | {name: at for at, name in enumerate(self.names.tolist())}
+        positions = np.array([by_id.get(stable, -1) for stable in ids], dtype=int)
+        taken = set(positions.tolist())
+        for column in np.flatnonzero(positions < 0).tolist():
+            if (at := by_name.get(names[column], by_name.get(ids[column], -1))) not in taken:
+                positions[column] = at
+        return positions
+
+    def match(self, names: Names, ids: Names | None, source: str) -> Match:
+        positions = self._positions(names, [""] * len(names) if ids is None else ids)
+        in_model = np.full(len(self.names) + 1, -1)
+        in_model[self.modelled] = np.arange(len(self.modelled))
+        match = Match(
+            positions=positions,
+            targets=in_model[positions],
+            found=np.isin(self.modelled, positions),
+            total=float(self.levels[np.unique(positions[positions >= 0])].sum()),
+        )
+        if match.coverage < LEAST_COVERAGE:
+            named = [name for name in map(str, names) if name]
+            raise InputError(
+                f"{source}: has {match.found.sum():,} of the reference's {len(self.modelled):,} "
+                f"model genes, and at least {LEAST_COVERAGE:.0%} are needed. It has "
+                f"{listed(named[:3])}; the reference has {listed(self.names[self.modelled[:3]])}. "
+                + self._likely_cause(named, (positions >= 0).mean())
+            )
+        return match
+
+    def _likely_cause(self, names: list[str], known_share: float) -> str:
+        folded = {name.casefold() for name in names}
+        alike = np.mean([name.casefold() in folded for name in self.names[self.modelled]])
+        if alike >= LEAST_COVERAGE:
+            return (
+                "The names differ in letter case, as those of mouse and human do. If the species "
+                "differ, rename the genes to their orthologues; if not, correct the case."
+            )
+        if known_share > 0.5:
+            return "It seems to be cut down to a few genes. Map the data with all its genes."
+        if mostly_ensembl(names) and not (mostly_ensembl(self.names) or (self.ids != "").any()):
+            return "It has ids, and the reference symbols. Name its symbols with --gene-column."
+        if mostly_ensembl(self.names) and not mostly_ensembl(names):
+            return "It has symbols, and the reference ids. Add a column of Ensembl ids to `var`."
+        return "It may be of another species. Rename the genes to the reference's orthologues."

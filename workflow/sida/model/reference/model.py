@@ -1,0 +1,237 @@
+"""The reference, and what it says of a query's cells."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from sida.core.columns import categorical
+from sida.core.errors import InputError, InputWarning
+from sida.core.findings import Findings
+from sida.core.messages import counted
+from sida.harmonise.genes import name_genes
+from sida.harmonise.values import linear_values, slot_genes
+from sida.model.features import chunks
+from sida.model.reference import archive
+from sida.model.reference.decoder import Decoder
+from sida.model.reference.genes import GeneSpace, Match, Names
+from sida.model.reference.labeller import NOVELTY_LIMIT, UNKNOWN, Labeller
+from sida.model.reference.placement import Encoder, Landmarks, Territories
+
+if TYPE_CHECKING:
+    from sida.core.cells import Cells
+    from sida.core.fit import Result, Run
+
+EMBEDDING, UMAP, CORRECTED, RECORD = "X_sida_plus", "X_umap", "corrected", "sida_map"
+CORRECTED_CHUNK = 1_024
+GOOD_COVERAGE = 0.5
+EMPTY_NOVELTY = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Mapped:
+    table: pd.DataFrame
+    """best_label, predicted_label, confidence and novelty, with a row for each cell."""
+    embedding: np.ndarray
+    umap: np.ndarray | None
+    match: Match
+    reference: Reference
+
+    @property
+    def coverage(self) -> float:
+        """The share of the model's genes that the query has."""
+        return self.match.coverage
+
+    def add_to(self, adata: AnnData, as_batch: str | None = None) -> None:
+        """Add all but the corrected layer, which is large enough to need streaming."""
+        for name, values in self.table.items():
+            adata.obs[name] = values.array
+        adata.obsm[EMBEDDING] = self.embedding
+        if self.umap is not None:
+            if UMAP in adata.obsm:
+                adata.obsm.setdefault(f"{UMAP}_query", adata.obsm[UMAP])
+            adata.obsm[UMAP] = self.umap
+        record: dict[str, Any] = {
+            "coverage": self.coverage,
+            "genes_found": int(self.match.found.sum()),
+            "genes_missing": self.reference.model_genes[~self.match.found].astype(object),
+        }
+        adata.uns[RECORD] = record | ({} if as_batch is None else {"as_batch": str(as_batch)})
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """All that mapping needs. Each cell is mapped on its own, whatever else is in the query."""
+
+    space: GeneSpace
+    labeller: Labeller
+    encoder: Encoder
+    decoder: Decoder
+    territories: Territories
+    landmarks: Landmarks
+
+    @classmethod
+    def build(
+        cls, cells: Cells, result: Result, run: Run, umap: np.ndarray | None = None
+    ) -> Reference:
+        """From a result of sida_plus on `cells`. `umap` has two coordinates for each cell."""
+        from sida.model.reference.build import build_parts
+
+        with threadpool_limits(1):  # as in sida_plus itself
+            return cls(*build_parts(cells, result, run, umap))
+
+    @classmethod
+    def load(cls, path: str | Path) -> Reference:
+        return archive.load(cls, path)
+
+    def save(self, path: str | Path) -> None:
+        archive.save(self, path)
+
+    @property
+    def genes(self) -> np.ndarray:
+        """Every gene that the reference measured. Corrected expression covers them all."""
+        return self.space.names
+
+    @property
+    def model_genes(self) -> np.ndarray:
+        """The variable genes, from which cells are labelled and embedded."""
+        return self.space.names[self.space.modelled]
+
+    @property
+    def types(self) -> np.ndarray:
+        return self.labeller.type_names
+
+    @property
+    def batches(self) -> np.ndarray:
+        return self.decoder.batch_names
+
+    def corrected(
+        self, embedding: np.ndarray, as_batch: str, columns: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        """ln(1 + counts per 10,000) of `genes[columns]`, as that batch would have measured it."""
+        axes = self.space.widen(self.encoder.axes)
+        return self.decoder.decode(embedding, as_batch, axes, columns)
+
+    def corrected_blocks(
+        self, embedding: np.ndarray, as_batch: str, match: Match
+    ) -> Iterator[sparse.csr_matrix]:
+        """The same by blocks of rows, in a query's columns. Those the reference lacks are empty."""
+        columns = np.flatnonzero(match.positions >= 0)
+        for rows in chunks(len(embedding), CORRECTED_CHUNK):
+            block = sparse.csr_matrix(
+                self.corrected(embedding[rows], as_batch, match.positions[columns])
+            )
+            shape = (block.shape[0], len(match.positions))
+            yield sparse.csr_matrix((block.data, columns[block.indices], block.indptr), shape)
+
+    def match_genes(self, var: pd.DataFrame, source: str, gene_column: str | None = None) -> Match:
+        findings = Findings()
+        genes = name_genes(var, source, findings, gene_column)
+        match = self.space.match(genes.symbols, genes.ids, source)
+        warn(findings.warnings)
+        return match
+
+    def add_corrected(
+        self, adata: AnnData, as_batch: str, source: str, gene_column: str | None = None
+    ) -> None:
+        """Add `layers["corrected"]` from the embedding, and mark its genes in `var`."""
+        match = self.match_genes(adata.var, source, gene_column)
+        blocks = self.corrected_blocks(adata.obsm[EMBEDDING], as_batch, match)
+        adata.layers[CORRECTED] = sparse.vstack(list(blocks), format="csr")
+        adata.var[CORRECTED] = match.positions >= 0
+
+    def map_blocks(
+        self, blocks: Iterable[sparse.csr_matrix], match: Match, source: str, align: bool = False
+    ) -> Mapped:
+        """Map consecutive blocks of rows of linear values, holding one block at a time."""
+        read = self.labeller.reader(match.found)
+        encoder = self.encoder.restricted(match.found)
+        parts = []
+        for block in blocks:
+            for rows in chunks(block.shape[0]):
+                logged = match.logged(block[rows])
+                chances, confidence, novelty = self.labeller.judge(read(logged))
+                best = np.where(logged.any(axis=1), chances.argmax(axis=1), -1)
+                parts.append((best, confidence, novelty, encoder.embed(logged, chances)))
+        if not parts:
+            raise InputError(f"{source}: there are no cells in it.")
+        best, confidence, novelty, embedding = map(np.concatenate, zip(*parts, strict=True))
+        parts.clear()
+        novelty[best < 0] = EMPTY_NOVELTY
+        predicted = np.where(novelty > NOVELTY_LIMIT, -1, best)
+        if align:
+            embedding = self.territories.align(embedding, predicted)
+        names = [*self.types.tolist(), UNKNOWN]
+        table = {
+            "best_label": categorical(names, best),
+            "predicted_label": categorical(names, predicted),
+            "confidence": np.where((np.array(names) == UNKNOWN)[best], 0, confidence),
+            "novelty": novelty,
+        }
+        _report(match, int((best < 0).sum()), source)
+        return Mapped(pd.DataFrame(table), embedding, self.landmarks.place(embedding), match, self)
+
+    def map_values(self, values: sparse.csr_matrix, genes: Names) -> Mapped:
+        """Map a cells × genes matrix of counts or per-million values."""
+        return self.map_blocks([values], self.space.match(genes, None, "query"), "query")
+
+    def map(
+        self,
+        adata: AnnData,
+        as_batch: str | None = None,
+        *,
+        align: bool = False,
+        layer: str | None = None,
+        values: str = "auto",
+        gene_column: str | None = None,
+        copy: bool = True,
+        source: str = "query",
+    ) -> AnnData:
+        """A copy of `adata`, or itself, with labels in `obs` and coordinates in `obsm`.
+
+        `as_batch` adds `layers["corrected"]`. `align` takes the query for one batch and removes its
+        offset from the embedding; labels stay the same. `layer` names where expression is, and
+        `values` its kind, if not `X` and not to be detected. `uns["sida_map"]` has the coverage.
+        """
+        if as_batch is not None:
+            self.decoder.position(as_batch)
+        match = self.match_genes(slot_genes(adata, layer), source, gene_column)
+        findings = Findings()
+        linear, _ = linear_values(adata, source, layer, values, findings)
+        warn(findings.warnings)
+        mapped = self.map_blocks([linear], match, source, align)
+        if copy:
+            adata = adata.to_memory() if adata.isbacked else adata.copy()
+        mapped.add_to(adata, as_batch)
+        if as_batch is not None:
+            self.add_corrected(adata, as_batch, source, gene_column)
+        return adata
+
+
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, InputWarning, stacklevel=3)
+
+
+def _report(match: Match, empty: int, source: str) -> None:
+    messages = []
+    if match.coverage < GOOD_COVERAGE:
+        messages.append(
+            f"{source}: has only {match.coverage:.0%} of the model's genes, so its labels are less "
+            "sure. Map the data with all its genes, if you can."
+        )
+    if empty:
+        messages.append(
+            f"{source}: no counts in the model's genes for {counted(empty, 'cell')}. They keep "
+            f"their rows, as {UNKNOWN!r}. Filter them out beforehand."
+        )
+    warn(messages)

@@ -1,0 +1,89 @@
+"""Placing new cells in the reference's embedding, and on its UMAP."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import numpy as np
+
+from sida.core.groups import sum_by_group
+from sida.model.features import chunks
+
+NEIGHBOURS = 9
+PLACING_CHUNK = 256
+PRIOR_CELLS = 5
+"""A type's own shift and spread are shrunk to the whole query's by this many cells."""
+TINY = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """A linear map from a cell's scores on the axes, and its type probabilities."""
+
+    mean: Annotated[np.ndarray, "genes"]
+    axes: Annotated[np.ndarray, "genes axes"]
+    covariance: Annotated[np.ndarray, "axes axes"]
+    noise: float
+    """The variance per gene that the axes leave out."""
+    from_axes: Annotated[np.ndarray, "axes dimensions"]
+    from_types: Annotated[np.ndarray, "types dimensions"]
+
+    def restricted(self, found: np.ndarray) -> "Encoder":
+        """For cells with only these genes: the others take their expected values, given these."""
+        seen, unseen = self.axes[found].astype(np.float64), self.axes[~found]
+        system = self.covariance @ seen.T @ seen + self.noise * np.eye(len(self.covariance))
+        to_scores = np.linalg.solve(system, self.covariance @ seen.T).T
+        axes = (seen + to_scores @ (unseen.T @ unseen)).astype(np.float32)
+        return replace(self, mean=self.mean[found], axes=axes)
+
+    def embed(self, logged: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        scores = logged @ self.axes - self.mean @ self.axes
+        return scores @ self.from_axes + probabilities @ self.from_types
+
+
+@dataclass(frozen=True, eq=False)
+class Territories:
+    """Where each type lies in the embedding."""
+
+    centres: Annotated[np.ndarray, "types dimensions"]
+    spreads: Annotated[np.ndarray, "types"]
+    """The mean squared distance from the centre."""
+
+    def align(self, embedding: np.ndarray, types: np.ndarray) -> np.ndarray:
+        """Give a batch's types these centres and spreads. Cells of type -1 follow the batch."""
+        known, count = types >= 0, len(self.centres)
+        codes = types[known]
+        sizes = np.bincount(codes, minlength=count) + PRIOR_CELLS
+        offsets = embedding[known] - self.centres[codes]
+        whole = offsets.sum(axis=0) / (len(codes) + PRIOR_CELLS)
+        shifts = (sum_by_group(offsets, codes, count) + PRIOR_CELLS * whole) / sizes[:, None]
+        offsets -= shifts.astype(np.float32)[codes]
+        ratios = np.einsum("ij,ij->i", offsets, offsets) / (self.spreads[codes] + TINY)
+        usual = (ratios.sum() + PRIOR_CELLS) / (len(codes) + PRIOR_CELLS)
+        ratios = (np.bincount(codes, ratios, count) + PRIOR_CELLS * usual) / sizes
+        offsets /= np.sqrt(ratios)[codes, None]
+        aligned = embedding - whole
+        aligned[known] = self.centres[codes] + offsets
+        return aligned
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """A sample of the reference's cells; empty if it has no UMAP."""
+
+    embedding: Annotated[np.ndarray, "landmarks dimensions"]
+    umap: Annotated[np.ndarray, "landmarks plane"]
+
+    def place(self, embedding: np.ndarray) -> np.ndarray | None:
+        if not len(self.umap):
+            return None
+        pieces = chunks(len(embedding), PLACING_CHUNK)
+        return np.vstack([self._place(embedding[rows]) for rows in pieces])
+
+    def _place(self, embedding: np.ndarray) -> np.ndarray:
+        """The middle of the nearest landmarks. Outlying ones would pull it between islands."""
+        count = min(NEIGHBOURS, len(self.umap))
+        distances = np.square(self.embedding).sum(axis=1) / 2 - embedding @ self.embedding.T
+        nearest = self.umap[np.argpartition(distances, count - 1, axis=1)[:, :count]]
+        offsets = np.linalg.norm(nearest - np.median(nearest, axis=1, keepdims=True), axis=2)
+        close = (offsets <= np.median(offsets, axis=1, keepdims=True)).astype(np.float32)
+        return np.einsum("cn,cnd->cd", close, nearest) / close.sum(axis=1, keepdims=True)

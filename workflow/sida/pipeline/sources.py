@@ -1,0 +1,39 @@
+"""A collection's input files, from its config."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from sida.harmonise.collection import Sources
+from sida.io import sheet
+from sida.io.download import cached_path, digest
+
+
+def sources_of(study: Mapping[str, Any], embeddings: tuple[str, ...] = ()) -> Sources:
+    labels, orthologues = (
+        Path(study[key]) if study[key] else None for key in ("labels", "orthologues")
+    )
+    folders = Path(study["data_dir"]), Path(study["cache"])
+    return Sources(
+        Path(study["samples"]), labels, *folders, orthologues, study["min_genes"], embeddings
+    )
+
+
+def checksums(places: Iterable[str | Path], cache: Path) -> dict[str, str]:
+    """The SHA-256 of each file, of each file in a folder, and of each URL's cached copy."""
+    files: dict[str, Path] = {}
+    for place in map(str, places):
+        if sheet.URL.match(place):
+            files[place] = cached_path(place, cache)
+        else:
+            files |= {str(file): file for file in (Path(place), *sorted(Path(place).rglob("*")))}
+    return {name: digest(file) for name, file in files.items() if file.is_file()}
+
+
+def source_checksums(sources: Sources) -> dict[str, str]:
+    datasets = sheet.read_samples(sources.samples)
+    named = filter(None, [sources.samples, sources.labels, sources.orthologues])
+    remote = (file.address for file in sheet.remote_files(datasets))
+    return checksums(
+        [*named, *sheet.local_files(datasets, sources.data_dir), *remote], sources.cache
+    )

@@ -1,0 +1,54 @@
+"""Two-dimensional layouts of an embedding."""
+
+import numpy as np
+
+from sida.core.neighbours import nearest
+from sida.preprocess import principal_components
+
+PERPLEXITY = 30
+UMAP_NEIGHBOURS = 15
+FEWEST_CELLS = 20
+EXACT_UP_TO = 50_000
+
+
+def pca(points: np.ndarray) -> np.ndarray:
+    scores = principal_components(points, 2)
+    return np.pad(scores, ((0, 0), (0, 2 - scores.shape[1])))
+
+
+def layout(kind: str, embedding: np.ndarray, seed: int, threads: int) -> np.ndarray:
+    """`pca`, `tsne` or `umap` coordinates; a handful of cells always gets the first."""
+    # Both layouts divide by distances, which a supervised embedding can make exactly zero.
+    jitter = np.random.default_rng(seed).normal(0, 1e-6 * (embedding.std() or 1), embedding.shape)
+    points = (embedding + jitter).astype(np.float32)
+    start = pca(points)
+    if kind == "pca" or len(points) < FEWEST_CELLS:
+        return start
+    exact = len(points) <= EXACT_UP_TO
+    if kind == "tsne":
+        from openTSNE import TSNE, initialization
+
+        tsne = TSNE(
+            perplexity=min(PERPLEXITY, (len(points) - 1) / 3),
+            initialization=initialization.rescale(start.astype(np.float64)),
+            neighbors="exact" if exact else "annoy",
+            n_jobs=threads,
+            random_state=seed,
+        )
+        return np.asarray(tsne.fit(points), dtype=np.float32)
+
+    from umap import UMAP
+
+    known: tuple[np.ndarray | None, ...] = (None, None, None)
+    if exact:
+        distances, rows = nearest(points, points, UMAP_NEIGHBOURS)
+        known = (rows, distances.astype(np.float32), None)
+    umap = UMAP(
+        UMAP_NEIGHBOURS,
+        min_dist=0.3,
+        init=start,
+        precomputed_knn=known,
+        random_state=seed,
+        n_jobs=1,
+    )
+    return umap.fit_transform(points)
