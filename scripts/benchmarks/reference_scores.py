@@ -20,7 +20,7 @@ from sida.core.cells import Cells
 from sida.core.errors import InputWarning
 from sida.core.fit import Run
 from sida.evaluation.scoreboard import FEWEST_TO_LEARN, FEWEST_TO_SCORE
-from sida.methods.runner import run_method
+from sida.methods.runner import fit_reference
 from sida.model.reference import Reference
 from sida.preprocess import log_normalise
 
@@ -32,7 +32,10 @@ TIMED_CELLS = 10_000
 
 
 def build(cells: Cells, seed: int, umap: np.ndarray | None = None) -> Reference:
-    return Reference.build(cells, run_method("sida_plus", cells, Run(seed)), Run(seed), umap)
+    fit = fit_reference("sida_plus", cells, Run(seed))
+    if umap is None:
+        return fit.reference
+    return fit.reference.with_umap(fit.embedding, umap, cells.labels)
 
 
 def commonest(names: np.ndarray, fewest: int = 1) -> list[str]:

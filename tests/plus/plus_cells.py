@@ -10,7 +10,6 @@ import numpy as np
 
 from sida.core.fit import Run
 from sida.methods.runner import run_method
-from sida.model.reference import Reference
 from synthetic import as_anndata, make_cells
 
 VERSION_1 = Path(__file__).with_name("version1.sida")
@@ -31,4 +30,4 @@ def build(atlas, **settings):
     umap = np.random.default_rng(0).normal(0, 0.1, (len(atlas), 2))
     umap[:, 0] += 10 * atlas.label_codes
     result = run_method("sida_plus", atlas, Run(), settings)
-    return Reference.build(atlas, result, Run(), umap), result
+    return result.reference.with_umap(result.embedding, umap, atlas.labels), result

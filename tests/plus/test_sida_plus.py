@@ -82,7 +82,7 @@ def test_a_coarse_label_is_resolved_into_its_parts(cells, declared, recwarn):
     coarse = (cells.expression.batches == "b0") & np.isin(cells.labels, ["type0", "type1"])
     parents = {"type0": "T", "type1": "T"} if declared else {}
     result = plus(Cells(cells.expression, np.where(coarse, "T", cells.labels), parents))
-    assert "T" not in result.model.types
+    assert "T" not in result.reference.types
     assert transfer(result.embedding, cells, coarse) > 0.98
     assert mixing(result.embedding, cells, coarse) > 0.4
     assert any("to stand for" in str(warning.message) for warning in recwarn) != declared

@@ -3,8 +3,7 @@
 from typing import TYPE_CHECKING
 
 from sida.core.fit import Run
-from sida.methods.runner import run_method
-from sida.model.reference import Reference
+from sida.methods.runner import fit_reference
 from sida.pipeline import store
 from sida.pipeline.job import job
 
@@ -14,6 +13,7 @@ if TYPE_CHECKING:
 with job(snakemake):
     cells = store.load_cells(snakemake.input.cells, snakemake.input.reductions)
     run = Run(snakemake.params.seed, snakemake.threads)
-    result = run_method("sida_plus", cells, run, snakemake.params.settings)
+    result = fit_reference("sida_plus", cells, run, snakemake.params.settings)
     umap = store.load_embedding(snakemake.input.umap)
-    Reference.build(cells, result, run, umap).save(snakemake.output[0])
+    reference = result.reference.with_umap(result.embedding, umap, cells.labels, run.seed)
+    reference.save(snakemake.output[0])

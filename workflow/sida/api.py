@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import joblib
 from anndata import AnnData
@@ -18,6 +18,9 @@ from sida.harmonise.single import cells_from
 from sida.methods import catalogue
 from sida.methods.runner import run_method
 from sida.version import VERSION
+
+if TYPE_CHECKING:
+    from sida.model.fit import Fit
 
 
 def _available_threads() -> int:
@@ -92,9 +95,7 @@ def integrate(
     record = {"version": VERSION, **keys, "seed": seed, "settings": configured}
     record["losses"] = result.losses
     if needs_reference:
-        from sida.model.reference import Reference
-
-        reference = Reference.build(cells, result, run)
+        reference = cast("Fit", result).reference
         if as_batch is not None:
             reference.add_corrected(adata, as_batch, source, gene_column)
             record["as_batch"] = str(as_batch)

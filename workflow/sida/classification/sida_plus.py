@@ -7,11 +7,10 @@ import numpy as np
 from sida.classification.task import Prediction, Task
 from sida.core.fit import Run
 from sida.model.fit import integrate
-from sida.model.reference import Reference
 
 
 def classify(task: Task, run: Run, **settings: Any) -> Prediction:
     result = integrate(task.train, run, **settings)
-    mapped = Reference.build(task.train, result, run).map_values(task.test.values, task.test.genes)
+    mapped = result.reference.map_values(task.test.values, task.test.genes)
     labels = mapped.table["best_label"].to_numpy(dtype=str)
     return Prediction(labels, np.vstack([result.embedding, mapped.embedding]))

@@ -1,7 +1,6 @@
 """The contract of a method module: `integrate(cells, run, **settings) -> Result`."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -24,5 +23,3 @@ class Result:
     """Each term of the training loss, by step or epoch."""
     annotations: dict[str, np.ndarray] = field(default_factory=dict)
     """Further columns with one value for each cell."""
-    model: Any = None
-    """What was fitted, for methods that can be applied to new cells."""

@@ -12,7 +12,7 @@ from sida.core.cells import Cells
 from sida.core.fit import Run
 from sida.mapping.folds import Fold
 from sida.mapping.scores import Prediction
-from sida.methods.runner import run_method
+from sida.methods.runner import fit_reference
 from sida.model.reference import Reference
 
 
@@ -27,9 +27,8 @@ class FoldModels:
 
     def _trained(self, fold: Fold) -> tuple[Reference, np.ndarray]:
         if fold.key not in self._latest:
-            result = run_method(self.method, fold.reference, self.run, self.settings)
-            reference = Reference.build(fold.reference, result, self.run)
-            self._latest = {fold.key: (reference, result.embedding)}
+            result = fit_reference(self.method, fold.reference, self.run, self.settings)
+            self._latest = {fold.key: (result.reference, result.embedding)}
         return self._latest[fold.key]
 
     def predict(self, cells: Cells, fold: Fold) -> Prediction:

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,6 +16,9 @@ from sida.core.errors import InputError
 from sida.core.fit import Result, Run
 from sida.labels.hierarchy import collapse
 from sida.methods import catalogue
+
+if TYPE_CHECKING:
+    from sida.model.fit import Fit
 
 
 def is_available(method: catalogue.Method) -> bool:
@@ -34,6 +37,13 @@ def visible(cells: Cells, method: catalogue.Method) -> Cells:
     if method.labels == "collapsed":
         return cells.with_labels(collapse(cells.labels, cells.parents))
     return cells
+
+
+def fit_reference(
+    name: str, cells: Cells, run: Run, settings: Mapping[str, Any] | None = None
+) -> "Fit":
+    """Run a method whose entry has `maps_queries`."""
+    return cast("Fit", run_method(name, cells, run, settings))
 
 
 def run_method(

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -14,6 +15,8 @@ from sida.model import alignment, vocabulary
 from sida.model.axes import consensus_axes
 from sida.model.beliefs import Beliefs, believe_labels, skill, weigh
 from sida.model.features import profiles
+from sida.model.reference import Reference
+from sida.model.reference.build import Training, build_reference
 from sida.model.training import held_out_scores
 
 LEAST_SKILL = 0.1
@@ -24,15 +27,16 @@ OWN_LABEL_SHARE = 0.5
 HARMONY_THETA = 2.0
 
 
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """What a reference is built from."""
+@dataclass(frozen=True, kw_only=True)
+class Fit(Result):
+    """The result of sida_plus, with the reference that maps new cells."""
 
-    axes: np.ndarray
-    """Variable genes × axes."""
-    types: np.ndarray
-    type_codes: np.ndarray
-    """The type of each cell whose label names exactly one, else -1."""
+    training: Training
+
+    @cached_property
+    def reference(self) -> Reference:
+        """Built on first use, as its calibration costs more than the integration."""
+        return build_reference(self.training, self.embedding, self.annotations["doubted"])
 
 
 def _vocabulary(cells: Cells, points: np.ndarray, infer: bool) -> vocabulary.Vocabulary:
@@ -66,7 +70,7 @@ def _annotations(cells: Cells, trust: np.ndarray, likeliest: np.ndarray) -> dict
     return {"doubted": doubted, "likelier_label": likelier, "label_trust": trust}
 
 
-def _without_labels(cells: Cells, points: np.ndarray, fitted: Fitted, run: Run) -> Result:
+def _without_labels(cells: Cells, points: np.ndarray, training: Training, run: Run) -> Fit:
     from sida.core.harmony import run_harmony
 
     if len(cells.types) > 1:
@@ -76,7 +80,7 @@ def _without_labels(cells: Cells, points: np.ndarray, fitted: Fitted, run: Run) 
         )
     embedding = run_harmony(points, cells.expression.batch_codes, run, HARMONY_THETA)
     unjudged = _annotations(cells, np.full(len(cells), np.nan), np.full(len(cells), UNLABELLED))
-    return Result(embedding, annotations=unjudged, model=fitted)
+    return Fit(embedding, annotations=unjudged, training=training)
 
 
 def _with_type_coordinates(
@@ -101,22 +105,23 @@ def integrate(
     spreads: bool,
     doubt: bool,
     infer_depth: bool,
-) -> Result:
+) -> Fit:
     logged, batch_codes = cells.expression.logged_variable, cells.expression.batch_codes
     axes = consensus_axes(logged, batch_codes, dimensions, run.seed)
     points = logged @ axes
     points -= points.mean(axis=0, dtype=np.float64)
     if not len(cells.types):
-        return _without_labels(cells, points, Fitted(axes, cells.types, cells.label_codes), run)
+        training = Training(cells.expression, axes, cells.types, cells.label_codes, run.seed)
+        return _without_labels(cells, points, training, run)
 
     words = _vocabulary(cells, points, infer_depth)
     types = words.type_codes(cells.label_codes)
-    fitted = Fitted(axes, words.types, types)
+    training = Training(cells.expression, axes, words.types, types, run.seed)
     scores = held_out_scores(
         lambda rows: profiles(logged[rows]), types, batch_codes, run.seed, run.threads
     )
     if skill(scores, types) < LEAST_SKILL:
-        return _without_labels(cells, points, fitted, run)
+        return _without_labels(cells, points, training, run)
 
     beliefs = weigh(scores, cells.label_codes, words.allowed, batch_codes, run.seed)
     if not doubt:
@@ -136,4 +141,4 @@ def integrate(
     )
     trust = (members * words.allowed[cells.label_codes]).sum(axis=1)
     annotations = _annotations(cells, trust, words.types[members.argmax(axis=1)])
-    return Result(embedding, annotations=annotations, model=fitted)
+    return Fit(embedding, annotations=annotations, training=training)

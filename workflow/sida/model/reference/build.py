@@ -4,28 +4,39 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
-from sida.core.cells import Cells, Expression
-from sida.core.errors import InputError
-from sida.core.fit import Result, Run
+from sida.core.cells import Expression
 from sida.core.groups import capped_sample, pair_codes, rows_by_group
 from sida.model.features import chunks
-from sida.model.fit import Fitted
 from sida.model.reference.calibration import fit_labeller
 from sida.model.reference.decoder import Decoder
 from sida.model.reference.genes import GeneSpace
 from sida.model.reference.labeller import UNKNOWN, Labeller
+from sida.model.reference.model import Reference
 from sida.model.reference.placement import Encoder, Landmarks, Territories
 from sida.preprocess import CELL_TOTAL, log_normalise
 
 FITTING_CELLS = 30_000
-LANDMARKS = 5_000
 RIDGE = 1e-4
 """The penalty of the maps that all batches share, as a share of their input's mean square."""
 DEPARTURE_PRIOR_CELLS = 20
 HARMLESS_DOUBTS = 0.02
 """Doubted labels that are rarer than this are hard cases more than errors, and are learnt from."""
 TINY = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """What a reference is built from."""
+
+    expression: Expression
+    axes: np.ndarray
+    """Variable genes × axes."""
+    types: np.ndarray
+    type_codes: np.ndarray
+    """The type of each cell whose label names exactly one, else -1."""
+    seed: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,18 +108,7 @@ def _territories(embedding: np.ndarray, types: np.ndarray) -> Territories:
     return Territories(centres, np.where(spreads > 0, spreads, spreads.mean()))
 
 
-def _landmarks(
-    embedding: np.ndarray, umap: np.ndarray | None, types: np.ndarray, rng: np.random.Generator
-) -> Landmarks:
-    if umap is None:
-        return Landmarks(embedding[:0], np.zeros((0, 2), dtype=np.float32))
-    if np.shape(umap) != (len(embedding), 2) or not np.isfinite(umap).all():
-        raise InputError(f"The UMAP must be {len(embedding):,} × 2 finite numbers, a row a cell.")
-    rows = capped_sample(types, LANDMARKS, rng)
-    return Landmarks(embedding[rows], np.asarray(umap, dtype=np.float32)[rows])
-
-
-def _lessons(fitted: Fitted, doubted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _lessons(fitted: Training, doubted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The types to learn, each cell's given one, and the same without the doubted labels."""
     codes = fitted.type_codes
     if doubted.sum() < HARMLESS_DOUBTS * (codes >= 0).sum():
@@ -120,25 +120,21 @@ def _lessons(fitted: Fitted, doubted: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return fitted.types[learnt], given, np.where(doubted, -1, given)
 
 
-def build_parts(
-    cells: Cells, result: Result, run: Run, umap: np.ndarray | None
-) -> tuple[GeneSpace, Labeller, Encoder, Decoder, Territories, Landmarks]:
-    fitted, expression = result.model, cells.expression
-    if not isinstance(fitted, Fitted):
-        raise InputError("Only a result of sida_plus can be saved as a reference.")
-    rng = np.random.default_rng(run.seed)
+@threadpool_limits.wrap(1)  # as in the integration itself
+def build_reference(fitted: Training, embedding: np.ndarray, doubted: np.ndarray) -> Reference:
+    expression, rng = fitted.expression, np.random.default_rng(fitted.seed)
     logged, batch_codes = expression.logged_variable, expression.batch_codes
-    names, given, trusted = _lessons(fitted, result.annotations["doubted"])
-    labeller = fit_labeller(logged, names, given, trusted, batch_codes, run.seed)
+    names, given, trusted = _lessons(fitted, doubted)
+    labeller = fit_labeller(logged, names, given, trusted, batch_codes, fitted.seed)
     rows = capped_sample(pair_codes(fitted.type_codes + 1, batch_codes), FITTING_CELLS, rng)
     space = _gene_space(expression, rows)
-    sample = Sample(logged[rows], result.embedding[rows], batch_codes[rows])
+    sample = Sample(logged[rows], embedding[rows], batch_codes[rows])
     on_all_genes = replace(sample, logged=log_normalise(expression.values[rows]))
-    return (
+    return Reference(
         space,
         labeller,
         _encoder(sample, fitted.axes, labeller),
         _decoder(on_all_genes, space.widen(fitted.axes), expression.batch_names),
-        _territories(result.embedding, trusted),
-        _landmarks(result.embedding, umap, fitted.type_codes, rng),
+        _territories(embedding, trusted),
+        Landmarks(embedding[:0], np.zeros((0, 2), dtype=np.float32)),
     )

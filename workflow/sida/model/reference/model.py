@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
 from sida.core.columns import categorical
 from sida.core.errors import InputError, InputWarning
 from sida.core.findings import Findings
+from sida.core.groups import capped_sample
 from sida.core.messages import counted
 from sida.harmonise.genes import name_genes
 from sida.harmonise.values import linear_values, slot_genes
@@ -27,12 +27,9 @@ from sida.model.reference.genes import GeneSpace, Match, Names
 from sida.model.reference.labeller import NOVELTY_LIMIT, UNKNOWN, Labeller
 from sida.model.reference.placement import Encoder, Landmarks, Territories
 
-if TYPE_CHECKING:
-    from sida.core.cells import Cells
-    from sida.core.fit import Result, Run
-
 EMBEDDING, UMAP, CORRECTED, RECORD = "X_sida_plus", "X_umap", "corrected", "sida_map"
 CORRECTED_CHUNK = 1_024
+LANDMARKS = 5_000
 GOOD_COVERAGE = 0.5
 EMPTY_NOVELTY = 10.0
 
@@ -79,15 +76,18 @@ class Reference:
     territories: Territories
     landmarks: Landmarks
 
-    @classmethod
-    def build(
-        cls, cells: Cells, result: Result, run: Run, umap: np.ndarray | None = None
+    def with_umap(
+        self, embedding: np.ndarray, umap: np.ndarray, labels: np.ndarray, seed: int = 0
     ) -> Reference:
-        """From a result of sida_plus on `cells`. `umap` has two coordinates for each cell."""
-        from sida.model.reference.build import build_parts
-
-        with threadpool_limits(1):  # as in sida_plus itself
-            return cls(*build_parts(cells, result, run, umap))
+        """The same reference, able to place queries on a UMAP of the atlas's `embedding`."""
+        if np.shape(umap) != (len(embedding), 2) or not np.isfinite(umap).all():
+            raise InputError(
+                f"The UMAP must be {len(embedding):,} × 2 finite numbers, a row a cell."
+            )
+        types = np.unique(labels, return_inverse=True)[1]
+        rows = capped_sample(types, LANDMARKS, np.random.default_rng(seed))
+        points = np.asarray(umap, dtype=np.float32)[rows]
+        return replace(self, landmarks=Landmarks(embedding[rows], points))
 
     @classmethod
     def load(cls, path: str | Path) -> Reference:
