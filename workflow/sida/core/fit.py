@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -23,3 +24,5 @@ class Result:
     """Each term of the training loss, by step or epoch."""
     annotations: dict[str, np.ndarray] = field(default_factory=dict)
     """Further columns with one value for each cell."""
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """What the method concluded, as tidy tables."""
