@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from sida import preprocess
+from sida.core.columns import strings
+
+if TYPE_CHECKING:
+    from anndata import AnnData
 
 UNLABELLED = ""
+DESIGN_COLUMNS = ("dataset", "batch", "condition")
+"""The harmonised columns that a method may see. Any other column, whatever its name, may be an
+annotation or a clustering that gives a hidden label away."""
 
 
 @dataclass(eq=False)
@@ -25,6 +35,12 @@ class Expression:
     """Each cell's batch, as text."""
     gene_ids: np.ndarray | None = None
     """A stable id for each gene ("" for none), where the input has them."""
+    obs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """A row for each cell, indexed by its id, with `DESIGN_COLUMNS` alone. By default, `batch`."""
+
+    def __post_init__(self) -> None:
+        obs = self.obs if len(self.obs) else pd.DataFrame({"batch": pd.Categorical(self.batches)})
+        self.obs = obs.filter(DESIGN_COLUMNS)
 
     @cached_property
     def batch_names(self) -> np.ndarray:
@@ -67,8 +83,27 @@ class Cells:
     parents: Mapping[str, str] = field(default_factory=dict)
     """The next coarser type of each type that has one, where the user has said so."""
 
+    @classmethod
+    def from_anndata(cls, harmonised: AnnData) -> Cells:
+        """The cells of a harmonised AnnData, with each data set's own depth of labels."""
+        obs, var = harmonised.obs, harmonised.var
+        expression = Expression(
+            harmonised.X,
+            var.index.to_numpy(dtype=str),
+            strings(obs["batch"].array),
+            var["gene_id"].to_numpy(dtype=str) if "gene_id" in var else None,
+            obs,
+        )
+        parents = json.loads(harmonised.uns["parents"])
+        return cls(expression, strings(obs["cell_type"].array), parents)
+
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def obs(self) -> pd.DataFrame:
+        """The cells' ids and design. It never holds a label."""
+        return self.expression.obs
 
     @cached_property
     def types(self) -> np.ndarray:
@@ -89,5 +124,7 @@ class Cells:
     def subset(self, rows: np.ndarray) -> Cells:
         """These rows alone. Genes and components are chosen anew, so other rows leave no trace."""
         whole = self.expression
-        part = Expression(whole.values[rows], whole.genes, whole.batches[rows], whole.gene_ids)
+        part = replace(
+            whole, values=whole.values[rows], batches=whole.batches[rows], obs=whole.obs.iloc[rows]
+        )
         return Cells(part, self.labels[rows], self.parents)

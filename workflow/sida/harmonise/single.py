@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from sida.core.cells import UNLABELLED, Cells, Expression
@@ -71,6 +72,9 @@ def cells_from(
         np.array(distinct_symbols(genes, source, findings), dtype=str),
         strings(study.batches),
         np.array(genes.ids, dtype=str) if any(genes.ids) else None,
+        pd.DataFrame({"batch": study.batches}, study.barcodes).assign(
+            **({} if study.conditions is None else {"condition": study.conditions})
+        ),
     )
     types = np.where(flag_empty_cells(values, study, findings), UNLABELLED, strings(study.types))
     return Cells(expression, types, table.parents), findings.ledger

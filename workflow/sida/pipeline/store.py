@@ -1,6 +1,5 @@
 """The work files that pass between rules."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -48,16 +47,7 @@ def save_reductions(path: str | Path, expression: Expression) -> None:
 
 def load_cells(path: str | Path, reductions: str | Path | None = None) -> Cells:
     """A harmonised collection, with each study's own depth of labels."""
-    collection = ad.read_h5ad(path)
-    obs, var = collection.obs, collection.var
-    expression = Expression(
-        collection.X,
-        var.index.to_numpy(dtype=str),
-        obs["batch"].to_numpy(dtype=str),
-        var["gene_id"].to_numpy(dtype=str) if "gene_id" in var else None,
-    )
+    cells = Cells.from_anndata(ad.read_h5ad(path))
     if reductions:
-        vars(expression).update(load_arrays(reductions))
-    return Cells(
-        expression, obs["cell_type"].to_numpy(dtype=str), json.loads(collection.uns["parents"])
-    )
+        vars(cells.expression).update(load_arrays(reductions))
+    return cells
