@@ -1,10 +1,15 @@
-"""Normalisation, variable genes and PCA. Nothing here sees a label."""
+"""Normalisation, variable genes and PCA. Nothing here sees a label.
+
+These follow scanpy's `normalize_total`, `log1p` and `highly_variable_genes`, and are tested against
+them. They work by blocks of rows without copying the matrix, and spare each job scanpy's import.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
 from sklearn.decomposition import PCA
+from sklearn.utils import gen_batches
 from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
@@ -22,7 +27,7 @@ ROUNDING = 1e-10
 def row_chunks(values: sparse.csr_matrix) -> Iterator[slice]:
     """Runs of rows with about `CHUNK_VALUES` non-zeros each, so that no step copies the matrix."""
     step = max(1, CHUNK_VALUES * values.shape[0] // max(1, values.nnz))
-    return (slice(start, start + step) for start in range(0, max(1, values.shape[0]), step))
+    return gen_batches(max(1, values.shape[0]), step)
 
 
 def _cell_scales(values: sparse.csr_matrix) -> np.ndarray:

@@ -1,5 +1,9 @@
 """What is shown to users without a traceback."""
 
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
 
 class InputError(Exception):
     """Something the user can fix. The message names the file, the cause and the fix."""
@@ -7,3 +11,28 @@ class InputError(Exception):
 
 class InputWarning(UserWarning):
     """Something in the input that may be a mistake, but can be worked with."""
+
+
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, InputWarning, stacklevel=3)
+
+
+@contextmanager
+def refusing(source: object, fix: str) -> Iterator[None]:
+    """Turn whatever a file's reader raises into an `InputError`.
+
+    The reader's warnings, of repeated names and old encodings, are of things checked later.
+    """
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (InputError, MemoryError):
+        raise
+    except UnicodeDecodeError:
+        raise InputError(f"{source}: not UTF-8 text. Save it as 'CSV UTF-8' or .xlsx.") from None
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise InputError(f"{source}: {error.strerror or error}. Check the path.") from None
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}".partition("\n")[0][:200]
+        raise InputError(f"{source}: cannot be read ({cause}). {fix}") from error

@@ -1,7 +1,6 @@
 """Reading an h5ad file's matrix by blocks of rows, and adding to a copy of the file."""
 
 import shutil
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +11,7 @@ import h5py
 import numpy as np
 from scipy import sparse
 
-from sida.core.errors import InputError
+from sida.core.errors import InputError, refusing
 from sida.core.files import atomic
 from sida.core.findings import Findings
 from sida.harmonise.scale import LOG_BASES, unlog
@@ -20,24 +19,11 @@ from sida.harmonise.values import linear_values
 
 BLOCK_CELLS = 4_096
 SAMPLE_RUNS, RUN_CELLS = 20, 100
+UNREADABLE = "Check that it is a complete h5ad file."
 
 
 def _matrix_key(layer: str | None) -> str:
     return {None: "X", "X": "X", "raw": "raw/X"}.get(layer, f"layers/{layer}")
-
-
-@contextmanager
-def _reading(source: str) -> Iterator[None]:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # of repeated names, which do no harm here
-            yield
-    except MemoryError:
-        raise
-    except Exception as error:
-        cause = str(error).partition("\n")[0][:200]
-        raise InputError(
-            f"{source}: cannot be read ({cause}). Check that it is a complete h5ad file."
-        ) from error
 
 
 def _by_rows(file: h5py.File, layer: str | None) -> Any:
@@ -55,7 +41,7 @@ def can_stream(path: str | Path, layer: str | None) -> bool:
     """Whether this is a current h5ad file whose matrix is stored by rows."""
     if not (str(path).lower().endswith(".h5ad") and h5py.is_hdf5(path)):
         return False
-    with _reading(str(path)), h5py.File(path) as file:
+    with refusing(path, UNREADABLE), h5py.File(path) as file:
         return file.attrs.get("encoding-type") == "anndata" and _by_rows(file, layer) is not None
 
 
@@ -73,7 +59,7 @@ class Stream:
             raise ValueError("the matrix does not fit the lists of cells and genes")
 
     def _rows(self, matrix: Any, start: int, count: int) -> sparse.csr_matrix:
-        with _reading(self.source):
+        with refusing(self.source, UNREADABLE):
             rows = sparse.csr_matrix(matrix[start : start + count], dtype=np.float32)
             rows.check_format()
         return rows
@@ -118,7 +104,7 @@ class Stream:
 @contextmanager
 def opened(path: str | Path, layer: str | None) -> Iterator[Stream]:
     with h5py.File(path) as file:
-        with _reading(str(path)):
+        with refusing(path, UNREADABLE):
             stream = Stream(file, layer, str(path))
         if not stream.shell.n_obs:
             raise InputError(f"{path}: there are no cells in it.")

@@ -20,18 +20,15 @@ def cached_path(url: str, cache: Path) -> Path:
     return Path(cache) / f"{hashlib.sha256(url.encode()).hexdigest()[:8]}-{name[-120:]}"
 
 
-def digest(path: Path, algorithm: str = "sha256") -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, algorithm).hexdigest()
-
-
 def verify(path: Path, checksum: str | None, source: str) -> None:
     if checksum is None:
         return
     if path.is_dir():
         raise InputError(f"{source}: a folder has no checksum. Remove it from the sheet.")
+    import pooch
+
     algorithm, _, expected = checksum.partition(":")
-    if (found := digest(path, algorithm)) != expected:
+    if (found := pooch.file_hash(str(path), algorithm)) != expected:
         raise InputError(
             f"{source}: wrong checksum. Its {algorithm} is {found}, and the sheet says {expected}. "
             "Replace the file, or correct the sheet if the source has changed."
@@ -40,10 +37,13 @@ def verify(path: Path, checksum: str | None, source: str) -> None:
 
 def fetch_all(datasets: Iterable[Dataset], cache: Path) -> dict[str, str]:
     """Bring every URL into the cache, and give its SHA-256. One failure does not stop the rest."""
+    import pooch
+
     digests, problems = {}, []
     for place in remote_files(datasets):
         try:
-            digests[place.address] = digest(_fetch(place, cached_path(place.address, cache)))
+            path = _fetch(place, cached_path(place.address, cache))
+            digests[place.address] = pooch.file_hash(str(path))
         except InputError as error:
             problems.append(str(error))
     if problems:
@@ -59,7 +59,8 @@ def _fetch(place: Location, target: Path) -> Path:
     import pooch
 
     def download(url: str, scratch: str, registry: None) -> None:
-        # Pooch moves `scratch` into the cache only if this returns.
+        # Pooch moves `scratch` into the cache only if this returns. Its own `known_hash` would
+        # call a web page a wrong checksum, and replace a file that was saved by hand.
         pooch.downloaders.choose_downloader(url)(url, scratch, registry)
         _inspect(Path(scratch), place, url)
 

@@ -1,21 +1,21 @@
 """Any supported file as an AnnData with cells as its rows."""
 
 import warnings
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection
+from contextlib import ExitStack
 from pathlib import Path
 
 import anndata as ad
 import numpy as np
 import pandas as pd
 
-from sida.core.errors import InputError, InputWarning
+from sida.core.errors import InputError, InputWarning, refusing
 from sida.core.findings import Findings
 from sida.core.messages import counted, listed
 from sida.io import annotate
+from sida.io.delimited import read_table
 from sida.io.formats import anndata_stores, r_objects
 from sida.io.formats.arrays import read_arrays
-from sida.io.formats.delimited import read_frame
 from sida.io.formats.matrix_market import read_matrix_market
 from sida.io.formats.orientation import GENES_BY_CELLS, orient
 from sida.io.formats.text_matrix import read_text_matrix
@@ -32,6 +32,7 @@ FORMATS = {
     ".npz": "npz",
 }
 ZARR_MARKS = ("zarr.json", ".zgroup")
+UNREADABLE = "Check that it is complete and in the format that its name says, or set `format`."
 
 
 def read_cells(
@@ -78,10 +79,10 @@ def read_dataset(
     named = (*cell_columns, dataset.batch_column, dataset.label_column, dataset.condition_column)
     table, ids = None, []
     if place := dataset.cell_table:
-        with _reading(str(place)), located(place, data_dir, cache) as path:
+        with refusing(place, UNREADABLE), located(place, data_dir, cache) as path:
             table = _read_cell_table(path, str(place))
             ids = annotate.id_candidates(table, dataset.cell_id_column, str(place))
-    with _reading(source):
+    with refusing(source, UNREADABLE):
         with ExitStack() as stack:
             matrix, genes, barcodes = (
                 stack.enter_context(located(place, data_dir, cache)) if place else None
@@ -106,27 +107,6 @@ def read_dataset(
             adata, unlisted = adata[kept].copy(), unlisted[kept]
     _report_unlisted(adata.obs_names[unlisted], dataset, findings)
     return adata
-
-
-@contextmanager
-def _reading(source: str) -> Iterator[None]:
-    """Turn whatever a format's library raises into a refusal.
-
-    Its warnings, about repeated names and old encodings, are of things that are checked later.
-    """
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except (InputError, MemoryError):
-        raise
-    except UnicodeDecodeError:
-        raise InputError(f"{source}: not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    except Exception as error:
-        cause = str(error).partition("\n")[0][:200]
-        raise InputError(
-            f"{source}: cannot be read ({type(error).__name__}: {cause}). Check that it is "
-            "complete and in the format that its name says, or set `format`."
-        ) from error
 
 
 def _format_of(path: Path) -> str | None:
@@ -184,8 +164,9 @@ def _read_cell_table(path: Path, source: str) -> pd.DataFrame:
             return anndata_stores.read_obs(path)
         case "r":
             return r_objects.read_r_frame(path, source)
-        case _:
-            return read_frame(path, source)
+    table = read_table(path, source)  # As text: `01` keeps its zero, and `NA` is a name.
+    rows = [[cell.strip() for cell in cells] for _, cells in table.lines]
+    return pd.DataFrame(rows, columns=table.header, dtype=object)
 
 
 def _report_unlisted(barcodes: pd.Index, dataset: Dataset, findings: Findings) -> None:

@@ -1,13 +1,12 @@
 """Result tables, written so that users' text stays text."""
 
-import csv
 from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
 from sida.core.files import write_text
-from sida.io.spreadsheet import protect, unprotect
+from sida.io.spreadsheet import escape_formula, unescape_formula
 
 
 def write_tsv(frame: pd.DataFrame, path: str | Path) -> None:
@@ -16,10 +15,10 @@ def write_tsv(frame: pd.DataFrame, path: str | Path) -> None:
 
 def tsv_text(frame: pd.DataFrame) -> str:
     """`frame` without its index. Text that looks like a formula gains an apostrophe."""
-    safe = frame.rename(columns=_protected)
+    safe = frame.rename(columns=_escaped)
     for name in safe:
         if not pd.api.types.is_numeric_dtype(safe[name]):
-            safe[name] = safe[name].astype(object).map(_protected)
+            safe[name] = safe[name].astype(object).map(_escaped)
     return safe.to_csv(sep="\t", index=False, lineterminator="\n")
 
 
@@ -29,17 +28,13 @@ def read_tsv(path: str | Path, numeric: Iterable[str] = ()) -> pd.DataFrame:
     An empty cell is "" in a text column and NaN in a numeric one. Names in `numeric` that the
     table lacks are passed over, so that one list can serve several tables.
     """
-    with Path(path).open(encoding="utf-8", newline="") as file:
-        header, *rows = ([unprotect(cell) for cell in row] for row in csv.reader(file, "excel-tab"))
-    frame = pd.DataFrame(rows, columns=header, dtype=object)
-    for name in set(numeric) & set(header):
-        whole = frame[name].str.fullmatch(r"-?\d+").all()
-        frame[name] = frame[name].mask(frame[name] == "", "nan").astype(int if whole else float)
-    return frame
+    frame = pd.read_csv(path, sep="\t", dtype=object, na_filter=False, skip_blank_lines=False)
+    frame = frame.rename(columns=unescape_formula).map(unescape_formula).astype(object)
+    return frame.assign(**{name: pd.to_numeric(frame[name]) for name in numeric if name in frame})
 
 
-def _protected(value: object) -> object:
+def _escaped(value: object) -> object:
     if not isinstance(value, str):
         return value
     # A bare carriage return is written without quotes, and would then end the row.
-    return protect(value.replace("\r\n", "\n").replace("\r", "\n"))
+    return escape_formula(value.replace("\r\n", "\n").replace("\r", "\n"))

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import pooch
+
 from sida.harmonise.collection import Sources
 from sida.io import sheet
-from sida.io.download import cached_path, digest
+from sida.io.download import cached_path
 
 
 def sources_of(study: Mapping[str, Any], embeddings: tuple[str, ...] = ()) -> Sources:
@@ -27,7 +29,7 @@ def checksums(places: Iterable[str | Path], cache: Path) -> dict[str, str]:
             files[place] = cached_path(place, cache)
         else:
             files |= {str(file): file for file in (Path(place), *sorted(Path(place).rglob("*")))}
-    return {name: digest(file) for name, file in files.items() if file.is_file()}
+    return {name: pooch.file_hash(str(file)) for name, file in files.items() if file.is_file()}
 
 
 def source_checksums(sources: Sources) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Matrix Market triplets, as 10x writes them and as GEO holds them."""
 
-import csv
 import re
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from scipy import sparse
 
 from sida.core.errors import InputError
 from sida.core.messages import listed
-from sida.io.formats.delimited import open_text
+from sida.io.delimited import read_lines
 from sida.io.formats.orientation import CELLS_BY_GENES
 
 MATRIX = re.compile(r"(?P<prefix>.*?)[._-]?((count_?)?matrix|counts)?\.mtx(\.gz)?", re.IGNORECASE)
@@ -81,9 +80,8 @@ def _beside(matrix: Path, role: str, source: str) -> Path:
 
 
 def _lines(path: Path) -> list[list[str]]:
-    with open_text(path) as file:
-        rows = csv.reader(file, delimiter="," if ".csv" in path.suffixes else "\t")
-        return [[cell.strip() for cell in row] for row in rows if any(map(str.strip, row))]
+    lines = read_lines(path, "," if ".csv" in path.suffixes else "\t")
+    return [[cell.strip() for cell in row] for _, row in lines]
 
 
 def _fits(rows: list[list[str]], count: int) -> bool:

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from sida.core.errors import InputError
 from sida.core.messages import listed
-from sida.io.formats.delimited import HEAD, ROW_NAMES, open_table
+from sida.io.delimited import HEAD, ROW_NAMES, Line, read_table
 
 NUMBER = re.compile(r"\s*([-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?|na|nan|-?inf|#.*|)\s*", re.IGNORECASE)
 """What a column of values may hold: numbers, and the ways in which they go missing."""
@@ -22,29 +22,28 @@ TOTAL = re.compile(r"(grand )?totals?|sum", re.IGNORECASE)
 def read_text_matrix(path: Path, source: str, text_columns: Collection[str] = ()) -> AnnData:
     """The table as it lies, its rows in `obs`. Columns of text, or named so, describe the rows."""
     named = {name.casefold() for name in text_columns}
-    with open_table(path, source) as table:
-        header, head = table.header, list(islice(table.rows, HEAD))
-        text = [
-            at
-            for at, name in enumerate(header)
-            if at == 0 or name.casefold() in named or _is_text([row[at] for _, row in head])
-        ]
-        columns = np.delete(np.array(header, dtype=object), text).tolist()
-        if not columns:
-            raise InputError(f"{source}: no column holds numbers. Is this the matrix?")
-        if _names_come_last(header, head, named):
-            raise InputError(
-                f"{source}: the names seem to be in the last column, {header[-1]!r}. Make it the "
-                "first."
-            )
-        notes, indices, data = [], [], []
-        for number, row in chain(head, table.rows):
-            notes.append([row.pop(at).strip() for at in reversed(text)][::-1])
-            if table.separator == ";":
-                row = [cell.replace(",", ".") for cell in row]
-            values = _numbers(row, columns, f"{source}, line {number}")
-            indices.append(np.flatnonzero(values).astype(np.int32))
-            data.append(values[indices[-1]])
+    table = read_table(path, source)
+    header, head = table.header, list(islice(table.lines, HEAD))
+    text = [
+        at
+        for at, name in enumerate(header)
+        if at == 0 or name.casefold() in named or _is_text([row[at] for _, row in head])
+    ]
+    columns = np.delete(np.array(header, dtype=object), text).tolist()
+    if not columns:
+        raise InputError(f"{source}: no column holds numbers. Is this the matrix?")
+    if _names_come_last(header, head, named):
+        raise InputError(
+            f"{source}: the names seem to be in the last column, {header[-1]!r}. Make it the first."
+        )
+    notes, indices, data = [], [], []
+    for number, row in chain(head, table.lines):
+        notes.append([row.pop(at).strip() for at in reversed(text)][::-1])
+        if table.separator == ";":
+            row = [cell.replace(",", ".") for cell in row]
+        values = _numbers(row, columns, f"{source}, line {number}")
+        indices.append(np.flatnonzero(values).astype(np.int32))
+        data.append(values[indices[-1]])
     ends = np.cumsum([0, *map(len, data)])
     matrix = sparse.csr_matrix(
         (np.concatenate(data), np.concatenate(indices), ends), shape=(len(notes), len(columns))
@@ -70,9 +69,7 @@ def _is_text(cells: list[str]) -> bool:
     return sum(not NUMBER.fullmatch(cell) for cell in filled) > len(filled) / 2
 
 
-def _names_come_last(
-    header: list[str], head: list[tuple[int, list[str]]], named: Collection[str]
-) -> bool:
+def _names_come_last(header: list[str], head: list[Line], named: Collection[str]) -> bool:
     first, last = ([row[at] for _, row in head] for at in (0, -1))
     if header[0] == ROW_NAMES or header[-1].casefold() in named:
         return False

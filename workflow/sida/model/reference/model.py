@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +13,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from sida.core.columns import categorical
-from sida.core.errors import InputError, InputWarning
+from sida.core.errors import InputError, warn
 from sida.core.findings import Findings
 from sida.core.groups import capped_sample
 from sida.core.messages import counted
@@ -215,11 +214,6 @@ class Reference:
         if as_batch is not None:
             self.add_corrected(adata, as_batch, source, gene_column)
         return adata
-
-
-def warn(messages: Iterable[str]) -> None:
-    for message in messages:
-        warnings.warn(message, InputWarning, stacklevel=3)
 
 
 def _report(match: Match, empty: int, source: str) -> None:

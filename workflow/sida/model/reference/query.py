@@ -5,11 +5,12 @@ from typing import Any
 
 import anndata as ad
 
+from sida.core.errors import warn
 from sida.core.findings import Findings
 from sida.harmonise.streaming import can_stream, opened, write_extended
 from sida.io.h5ad import write_h5ad
 from sida.model.reference import Reference
-from sida.model.reference.model import CORRECTED, warn
+from sida.model.reference.model import CORRECTED
 
 
 def map_file(
