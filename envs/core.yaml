@@ -17,6 +17,7 @@ dependencies:
   - pyyaml=6
   - rdata=1.1.0
   - scikit-learn=1.9.1
+  - seaborn=0.13.2
   - threadpoolctl=3
   - tqdm=4
   - py-xgboost=3.4.2=cpu*

@@ -7,7 +7,6 @@ from typing import Any
 
 import yaml
 
-from sida.classification.catalogue import classifiers
 from sida.core.files import write_text
 from sida.methods import catalogue
 from sida.pipeline.config import schema
@@ -47,14 +46,15 @@ def keys(rules: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
 
 
 def entries(registry: Mapping[str, catalogue.Method]) -> Iterator[str]:
-    yield "| Name | What it is | Labels | Env | Settings |\n|---|---|---|---|---|"
+    yield "| Name | What it is | Labels | Env | Threads | Settings |\n|---|---|---|---|---|---|"
     for name, entry in registry.items():
         settings = ", ".join(inline({key: value}) for key, value in entry.settings.items())
         labels, settings = (
             entry.labels.replace("_", " "),
             settings.replace("{", "").replace("}", ""),
         )
-        yield f"| `{name}` | {entry.summary} | {labels} | {entry.env} | {settings} |"
+        cells = (f"`{name}`", entry.summary, labels, entry.env, str(entry.threads), settings)
+        yield f"| {' | '.join(cells)} |"
 
 
 def page() -> str:
@@ -65,7 +65,7 @@ def page() -> str:
         "Keys of a collection": [header, *keys({k: v for k, v in own.items() if k not in top})],
         "Keys at the top level": [header, *keys(top)],
         "Methods": list(entries(catalogue.methods())),
-        "Classifiers": list(entries(classifiers())),
+        "Classifiers": list(entries(catalogue.classifiers())),
     }
     return OPENING + "".join(
         f"\n## {title}\n\n" + "\n".join(lines) + "\n" for title, lines in sections.items()

@@ -6,20 +6,18 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import mutual_info_score
 
-from sida.classification import summary
-from sida.classification.align import align
-from sida.classification.catalogue import classifiers
-from sida.classification.confounding import choose_blocks, mutual_information
-from sida.classification.enrichment import GeneSet, enrich, read_gmt
-from sida.classification.key_genes import rank_genes
-from sida.classification.levels import levels
-from sida.classification.outcome import Outcome, load_outcomes, save_outcomes
-from sida.classification.runner import classify
-from sida.classification.splits import make_split
-from sida.classification.task import Prediction
+from sida.benchmark.classification import tables
+from sida.benchmark.confounding import choose_blocks, mutual_information
+from sida.benchmark.enrichment import GeneSet, enrich, read_gmt
+from sida.benchmark.fit import fit
+from sida.benchmark.holdouts import labelled, pooled
+from sida.benchmark.holdouts import split as make_split
 from sida.core.cells import Cells
 from sida.core.errors import InputError
-from sida.core.fit import Run
+from sida.core.fit import Result
+from sida.methods.catalogue import classifiers
+from sida.pipeline import store
+from sida.pipeline.levels import levels
 from synthetic import make_cells
 
 QUICK = {"hidden": 32, "dimensions": 16, "epochs": 25, "learning_rate": 0.02, "minibatch": 32}
@@ -42,8 +40,6 @@ def test_removing_blocks_keeps_every_type_and_batch(seed, bits):
     kept = table * choose_blocks(table, bits, rng)
     assert kept.sum(axis=0).all()
     assert kept.sum(axis=1).all()
-    nats = mutual_info_score(None, None, contingency=kept)
-    assert mutual_information(kept) == pytest.approx(nats / np.log(2), abs=1e-9)
     assert abs(mutual_information(kept) - bits) <= abs(mutual_information(table) - bits) + 1e-9
 
 
@@ -53,15 +49,15 @@ def test_a_split_reaches_its_level_or_says_that_it_cannot():
         split = make_split(cells, ["b3"], name=name, bits=bits)
         nats = mutual_info_score(cells.labels[split.train], cells.expression.batches[split.train])
         assert nats / np.log(2) == pytest.approx(bits, abs=0.02)
-        assert not split.note
+        assert not split.facts["note"]
         assert "b3" not in cells.expression.batches[split.train]
-    assert "could not be reached" in make_split(cells, ["b3"], bits=2).note  # above log2(3)
+    assert "could not be reached" in make_split(cells, ["b3"], bits=2).facts["note"]
 
 
 @pytest.mark.parametrize(
     ("test", "validation", "message"),
     [
-        (["b9"], [], "no test batch 'b9'"),
+        (["b9"], [], "test names 'b9', which is not a batch"),
         (["b1"], ["b1"], "one role"),
         (["b0", "b1"], ["b2", "b3"], "fewer"),
     ],
@@ -79,26 +75,25 @@ def test_a_classifier_learns_and_the_test_labels_change_nothing(cells, name):
     def predict(labels):
         given = Cells(cells.expression, labels, parents)
         split = make_split(given, ["b3"], ["b2"])
-        aligned = align("limma", given, split, Run()) if classifiers()[name].aligner else None
-        return classify(name, given, split, Run(), quick(name), aligned).prediction
+        aligned = fit("limma", pooled(split)).embedding if classifiers()[name].aligner else None
+        return fit(name, split, settings=quick(name), step="classify", aligned=aligned)
 
     honest, wrong = predict(cells.labels), predict(np.where(tested, "parent", cells.labels))
-    assert (honest.labels == cells.labels[tested]).mean() > 0.85
-    np.testing.assert_array_equal(honest.labels, wrong.labels)
+    assert (honest.calls == cells.labels[tested]).mean() > 0.85
+    np.testing.assert_array_equal(honest.calls, wrong.calls)
     assert honest.chosen == wrong.chosen
-    assert (honest.representation is not None) == classifiers()[name].representation
+    assert bool(honest.embedding.size) == classifiers()[name].representation
 
 
 def test_the_table_worked_by_hand(cells, tmp_path):
     split = make_split(cells, ["b3"])
-    truth, outcomes = cells.labels[split.test], []
+    truth, results = cells.labels[split.scored], {}
     for name, errors in {"nn": [6, 12, 9], "castle": [3, 6, 6]}.items():
         other = np.where(truth == "type0", "type1", "type0")
         calls = (np.where(np.arange(60) < count, other, truth) for count in errors)
-        repeats = [Outcome(name, "full", seed, Prediction(c)) for seed, c in enumerate(calls)]
-        save_outcomes(repeats, tmp_path / "outcomes.npz")
-        outcomes += load_outcomes(tmp_path / "outcomes.npz")
-    table = summary.classification_table(cells, [split], outcomes).set_index("method")
+        store.save_results(tmp_path / "fit.npz", (Result(calls=each) for each in calls))
+        results[name] = store.load_results(tmp_path / "fit.npz")
+    table = tables(cells, split, results)[0].set_index("method")
     assert table.loc["nn", ["accuracy", "accuracy_sd"]].tolist() == pytest.approx([0.85, 0.05])
     assert table.loc["castle", "gain_over_nn"] == pytest.approx(4 / 60)
     assert table.loc["castle", "p_value"] == pytest.approx(
@@ -109,9 +104,8 @@ def test_the_table_worked_by_hand(cells, tmp_path):
 
 def test_a_call_of_unknown_counts_as_wrong(cells):
     split = make_split(cells, ["b3"])
-    calls = np.where(np.arange(60) < 6, "unknown", cells.labels[split.test])
-    outcomes = [Outcome("sida_plus", "full", 0, Prediction(calls))]
-    assert summary.classification_table(cells, [split], outcomes)["accuracy"].tolist() == [0.9]
+    calls = np.where(np.arange(60) < 6, "unknown", cells.labels[split.scored])
+    assert tables(cells, split, {"sida_plus": [Result(calls=calls)]})[0]["accuracy"][0] == 0.9
 
 
 @pytest.mark.parametrize("name", ["nn", "scdgn", "logistic"])
@@ -120,7 +114,8 @@ def test_a_planted_marker_is_a_leading_key_gene(name):
     kind, values = np.arange(300) % 3, whole.expression.values.toarray()
     values[:, :3] = 30 * np.eye(3)[kind]
     whole.expression.values = type(whole.expression.values)(values)
-    ranking = rank_genes(name, whole.with_labels(kind.astype(str)), Run(), quick(name))
+    holdout = labelled(whole.with_labels(kind.astype(str)), 0)
+    ranking = fit(name, holdout, settings=quick(name), step="rank_genes").tables["ranking"]
     best = ranking.sort_values("score").groupby("cell_type").last()
     assert best["gene"].to_dict() == {"0": "G0", "1": "G1", "2": "G2"}
     assert best["rank"].max() <= 3

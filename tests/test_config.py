@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from sida.benchmark.holdouts import folds
+from sida.benchmark.mapping import ingest, routes
 from sida.core.errors import InputError
-from sida.mapping.folds import chosen_batches
 from sida.pipeline.config import studies
 from synthetic import make_cells
 
@@ -27,10 +28,17 @@ def test_a_collection_overrides_the_top_level_key_by_key():
     assert study["methods"] == ["unintegrated", "sida", "label_control"]
 
 
-def test_by_default_the_mapping_does_not_grow_with_the_square_of_the_batches():
-    mapping, cells = studies(config(), "f")["c"]["mapping"], make_cells(sizes=[12] * 40)
-    queries = chosen_batches(cells, mapping["queries"], "queries")
-    assert len(queries) * mapping["targets"] == 30
+def test_by_default_the_mapping_does_not_grow_with_the_square_of_the_batches(monkeypatch):
+    monkeypatch.setattr(ingest, "transfer_labels", lambda atlas, known, query, *_: known[:12])
+    mapping = studies(config(), "f")["c"]["mapping"]
+
+    def mappings(batches):
+        cells = make_cells(sizes=[12] * batches, genes=10)
+        each = (routes.Fold(holdout, None) for holdout in folds(cells, 0, mapping["queries"]))
+        return len(routes.mapping_table(cells, "baseline", each, targets=mapping["targets"]))
+
+    assert mappings(4) == 4 * 3
+    assert mappings(20) == mappings(40) < 40
 
 
 def test_collections_share_no_state():
@@ -58,6 +66,7 @@ def test_an_embedding_that_may_have_seen_labels_stays_off_the_scoreboard():
         (config(methods=["limma"], mapping={"methods": ["sida"]}), "not in methods"),
         (config(mapping={"queries": [1]}), "in quotes"),
         (config(embeddings={"sida": {"key": "X"}}), "a method's name"),
+        (config(threads={"scvii": 2}), "'scvii' is no method"),
         (config({"only": "d"}), "only must be one of c"),
         ({"collections": {"../c": {"samples": "s"}}}, "becomes a file name"),
         (None, "not of type 'object'"),

@@ -1,6 +1,5 @@
 """What every registered method must do."""
 
-import inspect
 from importlib import import_module
 
 import numpy as np
@@ -40,11 +39,16 @@ def test_the_output_records_how_it_was_made():
     assert record["settings"] == {"dimensions": 5}
 
 
-def test_settings_are_the_functions_keywords(method):
-    parameters = inspect.signature(import_module(method.module).integrate).parameters
-    named = {name for name, p in parameters.items() if p.kind is p.KEYWORD_ONLY}
-    open_ended = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-    assert named <= set(method.settings) if open_ended else named == set(method.settings)
+def test_the_registry_gives_every_keyword_and_no_other(method):
+    """A default hidden in the code, or a setting that is swallowed unread, would pass silently."""
+    integrate = import_module(method.module_path).integrate
+    cells, settings = make_cells(), {**method.configured(brief(method)), **method.fixed}
+    for wrong in [
+        settings | {"unread": 1},
+        *({key: settings[key] for key in settings.keys() - {left_out}} for left_out in settings),
+    ]:
+        with pytest.raises(TypeError, match="keyword"):
+            integrate(cells, Run(), **wrong)
 
 
 def test_repeatable_in_input_order_and_input_untouched(method):
@@ -95,9 +99,10 @@ def test_a_method_is_handed_only_the_labels_that_it_may_see(monkeypatch, name, e
         seen.update(cells.labels)
         return Result(np.zeros((len(cells), 2)))
 
-    monkeypatch.setattr(import_module(catalogue.method(name).module), "integrate", spy)
+    monkeypatch.setattr(import_module(catalogue.method(name).module_path), "integrate", spy)
     expression = make_cells(sizes=(2, 2)).expression
-    runner.run_method(name, Cells(expression, np.array(["T", "CD4"] * 2), {"CD4": "T"}), Run())
+    labels = np.where(expression.batches == "b0", "T", "CD4")
+    runner.run_method(name, Cells(expression, labels, {"CD4": "T"}), Run())
     assert seen == expected
 
 

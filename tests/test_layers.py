@@ -6,21 +6,12 @@ import sys
 from pathlib import Path
 
 import sida
+from sida.methods import catalogue
 
 LIBRARY = Path(sida.__file__).parent
 LAYERS = (
     *("version", "preprocess", "core", "io", "labels", "harmonise", "model", "methods"),
-    *(
-        "evaluation",
-        "mapping",
-        "classification",
-        "report",
-        "pipeline",
-        "api",
-        "commands",
-        "cli",
-        "__init__",
-    ),
+    *("benchmark", "report", "pipeline", "api", "commands", "cli", "__init__"),
 )
 
 
@@ -46,3 +37,14 @@ def test_help_loads_no_scientific_library():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "sida.commands.integrate" in loaded
     assert not {"numpy", "pandas", "torch", "snakemake"} & set(loaded)
+
+
+def test_no_module_knows_a_method_by_name():
+    """But for the registry's constants, and the methods' own modules."""
+    names = set(catalogue.registry()) - {"sida"}  # which is the package's name too
+    rules = [path.read_text() for path in LIBRARY.parent.glob("rules/*.smk")]
+    assert rules and not [name for name in names for text in rules if f'"{name}"' in text]
+    for path in [*LIBRARY.rglob("*.py"), *LIBRARY.parent.glob("scripts/**/*.py")]:
+        if "methods" not in path.parts:
+            nodes = ast.walk(ast.parse(path.read_text()))
+            assert not names & {n.value for n in nodes if isinstance(n, ast.Constant)}, path

@@ -3,15 +3,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sida.benchmark.fit import fit
+from sida.benchmark.holdouts import chosen_batches, folds
+from sida.benchmark.mapping import routes
+from sida.benchmark.mapping.anchors import anchor_weights, find_anchors
+from sida.benchmark.mapping.backproject import back_project
+from sida.benchmark.mapping.ingest import transfer_labels
 from sida.core import neighbours
 from sida.core.cells import Cells
 from sida.core.errors import InputError
 from sida.core.fit import Run
-from sida.mapping import leave_one_out, scores
-from sida.mapping.anchors import anchor_weights, find_anchors
-from sida.mapping.backproject import back_project
-from sida.mapping.folds import chosen_batches, folds
-from sida.mapping.ingest import transfer_labels
 from sida.methods.runner import run_method
 from synthetic import make_cells
 
@@ -59,22 +60,19 @@ def test_back_projection_moves_each_type_onto_the_target_and_leaves_the_target()
         assert after < 0.25 * before
 
 
-def test_the_querys_labels_change_no_prediction():
+@pytest.mark.parametrize("route", routes.ROUTES)
+def test_each_route_labels_a_batch_and_the_querys_labels_change_no_call(route):
     """Not even a label that would collapse the reference's subtypes, were it consulted."""
     whole = make_cells(batch_effect=0.3)
     parents, query = {"type0": "parent", "type1": "parent"}, whole.expression.batches == "b2"
 
     def run(query_labels):
         cells = Cells(whole.expression, np.where(query, query_labels, whole.labels), parents)
-        embeddings = {
-            fold.key: run_method("sida", fold.reference, Run(), {"steps": 30}).embedding
-            for fold in folds(cells, ["b2"])
-        }
-        atlas = leave_one_out.back_projected(embeddings)
-        (prediction,) = leave_one_out.predict(
-            cells, atlas, queries=["b2"], targets=1, centring="reference"
-        )
-        return prediction.labels, scores.score(cells, iter([prediction]))["accuracy"][0]
+        (holdout,) = folds(cells, 0, ["b2"])
+        result = fit("sida_plus", holdout)
+        fold = routes.Fold(holdout, result.embedding, result.reference)
+        ((_, calls),) = routes.predict(route, fold, targets=1)
+        return calls, routes.mapping_table(cells, route, [fold], targets=1)["accuracy"][0]
 
     honest, accuracy = run(whole.labels)
     wrong, wrong_accuracy = run(np.where(whole.labels == "type2", "parent", "type2"))
@@ -102,7 +100,7 @@ def test_choosing_batches():
     assert chosen_batches(cells, "all", "key") == ["b1", "b2", "b0"]
     assert chosen_batches(cells, 2, "key") == ["b1", "b2"]
     with pytest.raises(InputError, match=r"mapping.queries names 'B0'.*b0, b1, b2"):
-        list(folds(cells, ["B0"]))
+        list(folds(cells, 0, ["B0"]))
 
 
 def test_the_search_for_large_inputs_finds_the_exact_neighbours(monkeypatch):

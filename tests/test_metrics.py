@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.spatial.distance import cdist
 
+from sida.benchmark import paper_metrics as metrics
+from sida.benchmark import summary
+from sida.benchmark.metrics import on_training_labels
 from sida.core.sampling import covering_sample, stratified_sample
-from sida.evaluation import metrics, summary
 
 
 def scores(points, types, batches):
-    table = metrics.score(np.asarray(points), np.array(types, str), np.array(batches, str))
+    table = on_training_labels(np.asarray(points), np.array(types, str), np.array(batches, str))
     return table.set_index("metric")
 
 
@@ -61,14 +63,14 @@ def test_kbet_does_not_punish_batches_for_having_different_types():
     rng = np.random.default_rng(0)
     types, batches = np.repeat([0, 1, 0, 1], [400, 60, 60, 400]), np.repeat([0, 1], 460)
     points = rng.normal(size=(920, 5)) + 50 * types[:, None]
-    assert metrics.kbet(metrics.Scored(points, types, batches))[0] > 0.9
-    assert metrics.kbet(metrics.Scored(points + 9 * batches[:, None], types, batches))[0] == 0
+    assert metrics.kbet(metrics.Scored(points, types, batches)) > 0.9
+    assert metrics.kbet(metrics.Scored(points + 9 * batches[:, None], types, batches)) == 0
 
 
 def test_kbet_tests_fewer_cells_of_a_large_input_to_the_same_effect(monkeypatch):
-    whole = metrics.kbet(blobs(shift=2))[0]
+    whole = metrics.kbet(blobs(shift=2))
     monkeypatch.setattr(metrics, "KBET_MOST_PAIRS", 10_000)
-    assert 0 < abs(metrics.kbet(blobs(shift=2))[0] - whole) < 0.08
+    assert 0 < abs(metrics.kbet(blobs(shift=2)) - whole) < 0.08
 
 
 @given(st.integers(0, 99), st.integers(1, 600))
@@ -90,7 +92,7 @@ def test_lisi_agrees_with_harmonypy():
     mixed, confused = np.median(theirs, axis=0)
     first, second = mixed - 1, 1 - (confused - 1) / 2
     expected = 2 * first * second / (first + second)
-    assert metrics.lisi_f1(scored)[0] == pytest.approx(expected, abs=1e-3)
+    assert metrics.lisi_f1(scored) == pytest.approx(expected, abs=1e-3)
 
 
 def test_asw_worked_by_hand():

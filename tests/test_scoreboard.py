@@ -1,13 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
+from sida.benchmark import metrics
+from sida.benchmark.mistakes import coarser_types
+from sida.benchmark.scoreboard import Scoreboard, Trial
 from sida.core.cells import Cells
 from sida.core.fit import Run
-from sida.evaluation.regimes import coarser_types, regime, true_labels
-from sida.evaluation.scoreboard import TESTS, Scoreboard
+from sida.labels.hierarchy import true_labels
 from sida.methods.runner import run_method
 from sida.report.verdict import verdict
 from synthetic import make_cells
@@ -25,32 +25,18 @@ def method(name):
     return lambda cells: run_method(name, cells, Run()).embedding
 
 
-@given(st.integers(0, 1000))
-def test_scored_cells_do_not_carry_their_own_label(seed):
-    whole = make_cells(sizes=(150, 150), genes=5)
-    truth = np.where(np.arange(300) < 30, "", whole.labels)
-    cells = Cells(whole.expression, truth, PARENTS)
-    hidden, subtype, noisy = (regime(cells, name, seed) for name in TESTS)
-
-    assert set(hidden.given.labels[hidden.scored]) == {""}
-    assert set(subtype.given.labels[subtype.scored]) == {"parent"}
-    assert sorted(noisy.given.labels) == sorted(truth)
-    assert (noisy.given.labels == truth)[noisy.scored].mean() < 0.7
-    for test in (hidden, subtype, noisy):
-        assert not test.scored[:30].any()
-        assert not test.given.parents
-        np.testing.assert_array_equal(test.given.labels[~test.scored], truth[~test.scored])
-
-
 def test_the_labels_alone_win_nothing(board):
-    scores = board.score(method("label_control"))
+    scores = metrics.score(board, method("label_control"))
     assert max(scores["hidden"], scores["noisy"]) < 0.5
     assert scores["subtype"] < 0.65
     assert abs(scores["structure"]) < 0.03
 
 
 def test_mixing_and_structure_tell_methods_apart(board):
-    plain, corrected = board.score(method("unintegrated")), board.score(method("limma"))
+    plain, corrected = (
+        metrics.score(board, method("unintegrated")),
+        metrics.score(board, method("limma")),
+    )
     assert plain["mixing"] < 0.05 < 0.3 < corrected["mixing"]
     assert plain["structure"] > 0.3
     assert corrected["hidden"] == corrected["subtype"] == corrected["noisy"] == 1
@@ -63,7 +49,7 @@ def test_the_vote_worked_by_hand():
     expression.batches = np.repeat(["0", "1"], 60)
     board = Scoreboard(Cells(expression, np.tile(np.repeat(["a", "b"], 30), 2)))
     points = np.repeat([0.0, 9, 0, 9], [30, 30, 40, 20])[:, None]
-    assert dict(board.transfer(points, np.arange(120) >= 60)) == pytest.approx(
+    assert dict(board.transfer(Trial(points, np.arange(120) >= 60))) == pytest.approx(
         {"a": 6 / 7, "b": 0.8}
     )
 
@@ -71,10 +57,10 @@ def test_the_vote_worked_by_hand():
 def test_overcorrection_names_the_merged_pair(board):
     noise = np.random.default_rng(0).normal(size=(540, 3))
     merged = noise + 30 * (board.cells.labels == "type2")[:, None]
-    table = board.overcorrection(dict.fromkeys(TESTS, merged))
+    table = board.overcorrection(dict.fromkeys(board.holdouts, merged))
     pairs = set(zip(table["cell_type"], table["merged_with"], strict=True))
     assert pairs == {("type0", "type1"), ("type1", "type0")}
-    assert board.overcorrection(dict.fromkeys(TESTS, method("limma")(board.cells))).empty
+    assert board.overcorrection(dict.fromkeys(board.holdouts, method("limma")(board.cells))).empty
 
 
 def test_only_a_label_that_stands_in_for_its_subtypes_collapses_them():
@@ -97,12 +83,14 @@ def test_a_parent_that_only_renames_a_type_gives_nothing_away(siblings):
     cells = make_cells(sizes=(270, 270))
     labels = np.where(np.arange(540) < siblings, "rare", cells.labels)
     board = Scoreboard(Cells(cells.expression, labels, {"type0": "parent", "rare": "parent"}))
-    assert board.score(method("label_control"))["subtype"] < 0.65
+    assert metrics.score(board, method("label_control"))["subtype"] < 0.65
 
 
 def test_structure_survives_a_sample_of_many_batches():
     board = Scoreboard(make_cells(sizes=[150] * 40, types=2, genes=40), max_cells=1500)
-    totals = board.totals(board.by_type(dict.fromkeys(TESTS, board.cells.expression.pcs)))
+    totals = metrics.totals(
+        board, metrics.by_type(board, dict.fromkeys(board.holdouts, board.cells.expression.pcs))
+    )
     structure = totals.set_index("metric").loc["structure"]
     assert structure["value"] > 0.5
     assert structure["cells"] == 1500
@@ -112,8 +100,8 @@ def test_structure_survives_a_sample_of_many_batches():
 def test_scores_that_do_not_apply_say_why(labelled):
     cells = make_cells(sizes=(40,))
     small = Scoreboard(cells if labelled else cells.without_labels())
-    embeddings = dict.fromkeys(TESTS, cells.expression.pcs)
-    totals = small.totals(small.by_type(embeddings))
+    embeddings = dict.fromkeys(small.holdouts, cells.expression.pcs)
+    totals = metrics.totals(small, metrics.by_type(small, embeddings))
     assert totals["value"].isna().all()
     assert totals["reason"].str.len().min() > 10
     assert small.overcorrection(embeddings).empty

@@ -5,7 +5,7 @@ import torch
 from sida.core.errors import InputError
 from sida.core.fit import Run
 from sida.core.neighbours import nearest
-from sida.methods import sida
+from sida.methods.networks import sida
 from sida.methods.runner import run_method
 from synthetic import make_cells
 

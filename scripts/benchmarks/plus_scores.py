@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from real_data import COLLECTIONS, load, show
+from sida.evaluation import metrics
+from sida.evaluation.scoreboard import TESTS, Scoreboard
 
 from sida.core.cells import Cells
 from sida.core.errors import InputWarning
 from sida.core.fit import Run
-from sida.evaluation import metrics
-from sida.evaluation.scoreboard import TESTS, Scoreboard
 from sida.methods.runner import run_method
 
 ABLATIONS: dict[str, dict[str, Any]] = {

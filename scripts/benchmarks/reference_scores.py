@@ -6,6 +6,7 @@ import sys
 import tempfile
 import warnings
 from pathlib import Path
+from typing import cast
 
 import anndata as ad
 import numpy as np
@@ -16,11 +17,12 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, roc_auc_score
 
+from sida.benchmark.scoreboard import FEWEST_TO_LEARN, FEWEST_TO_SCORE
 from sida.core.cells import Cells
 from sida.core.errors import InputWarning
 from sida.core.fit import Run
-from sida.evaluation.scoreboard import FEWEST_TO_LEARN, FEWEST_TO_SCORE
-from sida.methods.runner import fit_reference
+from sida.methods.runner import run_method
+from sida.model.fit import Fit
 from sida.model.reference import Reference
 from sida.preprocess import log_normalise
 
@@ -32,7 +34,7 @@ TIMED_CELLS = 10_000
 
 
 def build(cells: Cells, seed: int, umap: np.ndarray | None = None) -> Reference:
-    fit = fit_reference("sida_plus", cells, Run(seed))
+    fit = cast(Fit, run_method("sida_plus", cells, Run(seed)))
     if umap is None:
         return fit.reference
     return fit.reference.with_umap(fit.embedding, umap, cells.labels)

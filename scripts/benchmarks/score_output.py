@@ -6,8 +6,8 @@ import anndata as ad
 import numpy as np
 from scipy import sparse
 
+from sida.benchmark.scoreboard import Scoreboard, Trial
 from sida.core.cells import Cells, Expression
-from sida.evaluation.scoreboard import Scoreboard
 
 path, method = sys.argv[1:]
 output = ad.read_h5ad(path, backed="r")
@@ -15,9 +15,6 @@ batches, types = (output.obs[name].to_numpy(dtype=str) for name in ("batch", "ce
 board = Scoreboard(
     Cells(Expression(sparse.csr_matrix((len(types), 0)), np.array([]), batches), types)
 )
-points, hidden = (
-    output.obsm[f"X_{method}"][board.rows],
-    output.obs["label"].isna().to_numpy()[board.rows],
-)
+trial = Trial(output.obsm[f"X_{method}"], output.obs["label"].isna().to_numpy())
 for name, score in (("hidden", board.transfer), ("mixing", board.mixing)):
-    print(f"{method}, {name}: {np.mean([value for _, value in score(points, hidden)]):.3f}")
+    print(f"{method}, {name}: {np.mean([value for _, value in score(trial)]):.3f}")

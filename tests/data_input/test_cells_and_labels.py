@@ -15,7 +15,7 @@ from sida.core.errors import InputError
 from sida.core.findings import Findings
 from sida.harmonise.single import cells_from
 from sida.io.h5ad import write_h5ad
-from sida.labels.hierarchy import collapse, lineage
+from sida.labels.hierarchy import lineage, relabel, true_types
 
 ODD = ["a b", "x/y", "../up", 'say "hi"', "it's", "CD4+", "<b>", "$x$", "=1+1", "β 细胞", "a,b;c"]
 
@@ -157,7 +157,7 @@ def test_accents_and_spaces_match_in_either_form():
 def test_no_collapsed_label_is_an_ancestor_of_another(ups, used):
     parents = {str(child): str(up % child) for child, up in enumerate(ups, 1)}
     labels = np.array(sorted(map(str, used)))
-    collapsed = collapse(labels, parents)
+    collapsed = relabel(labels, true_types(labels, labels, parents))  # each in a batch of its own
     for before, after in zip(labels, collapsed, strict=True):
         assert after in lineage(before, parents) and after in labels
         assert not set(lineage(after, parents)[1:]) & set(collapsed)

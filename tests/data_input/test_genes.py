@@ -104,7 +104,7 @@ def test_each_gene_is_shared_with_all_its_counts_or_is_in_the_ledger(lists):
     named = {str(at): Genes(names, [""] * len(names)) for at, names in enumerate(lists)}
     shared = share_genes(named, 0, findings)
     everywhere = set.intersection(*map(set, lists))
-    assert shared.wanted == sorted(everywhere)
+    assert shared.wanted == sorted(everywhere, key=lists[0].index if len(lists) == 1 else None)
     assert set(entered(findings, "gene", "dropped")) == set().union(*lists) - everywhere
     for name, genes in named.items():
         ones = sparse.csr_matrix(np.ones((1, len(genes.symbols))))

@@ -157,7 +157,7 @@ def publish(layout, site):
 
 
 def fetch(sources):
-    return fetch_all(read_samples(sources.samples), CACHE)
+    return fetch_all(remote_files(read_samples(sources.samples)), CACHE)
 
 
 every_layout = pytest.mark.parametrize("layout", EXPECTED, ids=lambda layout: layout.__name__)

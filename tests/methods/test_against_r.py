@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sida.mapping.anchors import anchor_weights, find_anchors
+from sida.benchmark.mapping.anchors import anchor_weights, find_anchors
 from sida.methods.limma import batch_offsets
 
 

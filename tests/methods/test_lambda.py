@@ -1,7 +1,7 @@
 import numpy as np
 
 from sida.core.fit import Run
-from sida.methods import lambda_network
+from sida.methods.networks import lambda_network
 from sida.methods.runner import run_method
 
 from .cases import blocks_of_cells, transfer

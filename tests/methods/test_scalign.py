@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from sida.core.fit import Run
-from sida.methods import scalign
+from sida.methods.networks import scalign
 from sida.methods.runner import run_method
 
 from .cases import blocks_of_cells, mixing, transfer

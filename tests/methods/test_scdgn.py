@@ -7,9 +7,9 @@ from scipy import sparse
 
 from sida.core.cells import Cells, Expression
 from sida.core.fit import Run
-from sida.methods import label_network
-from sida.methods.conditional_pairs import NO_PARTNER, draw_partners
-from sida.methods.gene_layer import GeneLayer
+from sida.methods.networks import label_network
+from sida.methods.networks.conditional_pairs import NO_PARTNER, draw_partners
+from sida.methods.networks.gene_layer import GeneLayer
 from sida.methods.runner import run_method
 
 from .cases import blocks_of_cells, mixing, transfer

@@ -248,3 +248,13 @@ def test_a_newer_inconsistent_or_pickled_file_is_refused(tmp_path, member, conte
             stream.write(content.encode()) if isinstance(content, str) else np.save(stream, content)
     with pytest.raises(InputError, match=message):
         Reference.load(tmp_path / "new.sida")
+
+
+def test_a_file_keeps_the_constants_that_its_answers_depend_on(reference, mapped, tmp_path):
+    constants = replace(reference.classifier.constants, rival_weight=0.0)
+    changed = replace(reference, classifier=replace(reference.classifier, constants=constants))
+    changed.save(tmp_path / "changed.sida")
+    loaded = Reference.load(tmp_path / "changed.sida")
+    assert_same(loaded.map(QUERY), changed.map(QUERY))
+    assert (loaded.map(QUERY).obs["novelty"] - mapped.obs["novelty"]).abs().mean() > 0.1
+    assert loaded.origin["settings"]["dimensions"] == 50

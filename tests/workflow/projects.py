@@ -26,7 +26,6 @@ SMALL = {
                 "methods": ["harmony", "sida_plus"],
                 "queries": ["human1"],
                 "targets": 1,
-                "corrected": False,
             },
             "classification": {
                 "methods": ["scdgn", "logistic"],
@@ -85,9 +84,10 @@ def check_small_study(results):
     )
 
     accuracy = table(results, "mapping").set_index("method")["accuracy"]
-    assert set(accuracy.index) == {"single_batch", "harmony", "sida_plus"}
+    assert set(accuracy.index) == {"single_batch", "harmony", "sida_plus", "sida_plus_corrected"}
     assert accuracy["harmony"] > 0.88 > accuracy["single_batch"] > 0.7
     assert accuracy["sida_plus"] > 0.95
+    assert accuracy["sida_plus_corrected"] > accuracy["single_batch"]
     assert table(results, "classification")["accuracy"].min() > 0.88
 
     genes = table(results, "key_genes").groupby(["method", "cell_type"])["gene"].agg(set)

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 from projects import ROOT, SIDA, SMALL, check_small_study, configure, run
 
-from sida.classification.catalogue import classifiers
 from sida.methods import catalogue
 
 pytestmark = [pytest.mark.workflow, pytest.mark.conda, pytest.mark.xdist_group("conda")]
@@ -47,7 +46,7 @@ def test_numbers(snakemake, tmp_path):
 
 
 def imports_of_scripts():
-    for path in (ROOT / "workflow/scripts").glob("*.py"):
+    for path in (ROOT / "workflow/scripts").rglob("*.py"):
         for node in ast.parse(path.read_text()).body:
             if isinstance(node, ast.Import | ast.ImportFrom):
                 yield path.stem, ast.unparse(node)
@@ -67,13 +66,9 @@ def test_an_env_holds_all_that_its_rules_need(snakemake, home, tmp_path, name):
         if path.read_text() == pins
     )
 
-    lines = [
-        line
-        for script, line in imports_of_scripts()
-        if name == "core" or script in ("integrate", "retrain", "align")
-    ]
-    modules = [*methods, *(classifiers().values() if name == "core" else [])]
-    lines += [f"import {entry.module}" for entry in modules]
+    lines = [line for script, line in imports_of_scripts() if name == "core" or script == "fit"]
+    modules = [*methods, *(catalogue.classifiers().values() if name == "core" else [])]
+    lines += [f"import {entry.module_path}" for entry in modules]
     if name == "core":  # imported where they are first used
         lines.append("import openTSNE, openpyxl, pooch, pynndescent, rdata, umap, zarr")
     python = ("env", f"PYTHONPATH={ROOT / 'workflow'}:{tmp_path / 'tools'}", env / "bin/python")
@@ -91,7 +86,7 @@ def test_an_env_holds_all_that_its_rules_need(snakemake, home, tmp_path, name):
         assert "skipped" not in output
 
 
-GRES = ["--set-resources", "integrate:gpu=0", "integrate:gres='gpu:1'"]
+GRES = ["--set-resources", "fit:gpu=0", "fit:gres='gpu:1'"]
 
 
 @pytest.mark.parametrize(("options", "gpu"), [([], "--gpus=1"), (GRES, "--gres=gpu:1")])
@@ -107,7 +102,7 @@ def test_what_reaches_sbatch(snakemake, home, tmp_path, options, gpu):
         (programs / name).chmod(0o755)
     run(
         *("snakemake", "--directory", tmp_path, "--conda-prefix", home / "conda"),
-        *(f"results/demo/work/embeddings/{name}/given.0.npz" for name in ("harmony", "sida")),
+        *(f"results/demo/work/fits/{name}/given.0.npz" for name in ("harmony", "sida")),
         *("--profile", tmp_path / "config/profiles/slurm", "--slurm-no-account"),
         *("--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", 1),
         *("--default-resources", "slurm_partition=big", *options),

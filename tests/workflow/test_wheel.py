@@ -65,17 +65,9 @@ def test_init_keeps_an_edited_config(sida, project):
 @pytest.mark.parametrize(
     ("file", "rerun", "kept"),
     [
-        (
-            "report/figures/scores.py",
-            {"metrics_figure": 1, "report_page": 1},
-            ["integrate", "metrics", "training_figure"],
-        ),
-        (
-            "methods/sida.py",
-            {"integrate": 1, "metrics": 1},
-            ["preprocess", "retrain", "scoreboard", "classify"],
-        ),
-        ("mapping/backproject.py", {"map_by_ingest": 2}, ["integrate", "retrain", "map_directly"]),
+        ("report/figures/scores.py", {"metrics_table": 1, "report_page": 1}, ["fit", "metrics"]),
+        ("methods/networks/sida.py", {"fit": 1, "metrics": 1}, ["preprocess", "scoreboard"]),
+        ("benchmark/mapping/backproject.py", {"map_folds": 4}, ["fit", "metrics"]),
     ],
 )
 def test_an_edit_reruns_what_uses_that_code_and_no_more(sida, library, project, file, rerun, kept):
@@ -94,8 +86,8 @@ def test_a_new_method_reruns_no_other(sida, project):
     config["collections"]["demo"]["methods"].append("limma")
     configure(project, config)
     jobs = planned(project, sida=sida)
-    assert jobs["integrate"] == jobs["metrics"] == 1
-    assert not jobs.keys() & {"harmonise", "preprocess", "retrain", "scoreboard", "classify"}
+    assert jobs["fit"] == jobs["metrics"] == 1
+    assert not jobs.keys() & {"harmonise", "preprocess", "scoreboard", "map_folds"}
 
 
 def test_a_new_collection_reruns_nothing_of_the_old(sida, project):
@@ -108,10 +100,16 @@ def test_a_new_query_retrains_nothing(sida, project):
     config = copy.deepcopy(SMALL)
     config["collections"]["demo"]["queries"] = {"new": {"path": "resources/demo/baron_mouse.h5ad"}}
     configure(project, config)
-    expected = {"query", "query_figure", "queries_table", "provenance", "report_page"}
+    expected = {"query", "queries_table", "provenance", "report_page"}
     assert planned(project, sida=sida).keys() - {"check"} == expected
 
 
 def test_snakemakes_report_has_the_captions(sida, project):
     run(sida, "run", "--report", "snakemake.html", cwd=project)
     assert "The six metrics of Sun and Qiu" in (project / "snakemake.html").read_text()
+
+
+def test_a_methods_threads_reach_its_job(sida, project):
+    configure(project, SMALL | {"threads": {"sida": 3}})
+    target = "results/demo/work/fits/sida/given.7.npz"
+    assert "threads: 3" in run(sida, "run", "--dry-run", "--cores", 8, target, cwd=project)

@@ -5,7 +5,6 @@ from pathlib import Path
 from snakemake.exceptions import WorkflowError
 
 # Snakemake puts the workflow's folder on the path. These modules need nothing beyond Snakemake.
-from sida.classification.catalogue import classifier
 from sida.io import sheet
 from sida.io.download import cached_path
 from sida.core.errors import InputError
@@ -23,9 +22,9 @@ CELLS = f"{WORK}/cells.h5ad"
 REDUCTIONS = f"{WORK}/reductions.npz"
 REFERENCE = "results/{collection}/reference.sida"
 QUERY = "results/{collection}/queries/{query}.h5ad"
-CLASSIFY = f"{WORK}/classification"
-SPLIT = f"{CLASSIFY}/splits/{{split}}.npz"
-OUTCOMES = f"{CLASSIFY}/outcomes/{{classifier}}.{{split}}.npz"
+FIT = f"{WORK}/fits/{{method}}/{{holdout}}.{{seed}}.npz"
+REFERENCE_UMAP = f"{WORK}/layouts/{catalogue.DEFAULT}.umap.npz"
+GENE_SETS = f"{WORK}/gene_sets.json"
 
 # A config given with --configfile replaces the default one, so the demo does not come along.
 if "collections" not in config:
@@ -43,10 +42,8 @@ except InputError as error:
 wildcard_constraints:
     collection="|".join(STUDIES),
     method=r"[\w-]+",
-    classifier=r"\w+",
-    split=r"full|mi_[\d.e+-]+",
+    holdout=r"given|scoreboard|folds|labelled|(pooled_)?(full|mi_[\d.e+-]+)",
     query=r"[\w-]+",
-    regime="given|hidden|subtype|noisy",
     kind="tsne|umap",
     seed=r"\d+",
 
@@ -72,9 +69,11 @@ def first_seed(wildcards):
 
 
 def method(wildcards):
-    """The registry entry of the job's method or classifier."""
-    name = wildcards.get("classifier")
-    return classifier(name) if name else catalogue.method(wildcards.method)
+    return catalogue.registry()[wildcards.method]
+
+
+def plan(wildcards):
+    return contents.plan(study(wildcards), wildcards.method, wildcards.holdout, int(wildcards.seed))
 
 
 def env(name="core"):
@@ -83,10 +82,6 @@ def env(name="core"):
 
 def code(script, *modules):
     return digest(WORKFLOW / "scripts" / f"{script}.py", *modules)
-
-
-def method_code(script):
-    return lambda wildcards: (code(script, method(wildcards).module), method(wildcards).labels)
 
 
 def downloads(wildcards):
@@ -120,15 +115,32 @@ def downloaded(wildcards):
     return f"{WORK}/downloads.json".format(**wildcards) if downloads(wildcards) else []
 
 
-def embedding(wildcards, name, regime="given", seed=None):
-    """A method that sees no labels is run once a seed, whatever happens to the labels."""
-    work = WORK.format(**wildcards)
+def fits(wildcards, methods, holdout, seed=0):
+    return expand(FIT, collection=wildcards.collection, method=methods, holdout=holdout, seed=seed)
+
+
+def embedding(wildcards, name, seed=None):
     if name in study(wildcards)["embeddings"]:
-        return f"{work}/brought/{name}.npz"
-    regime = "given" if catalogue.method(name).labels == "none" else regime
-    return (
-        f"{work}/embeddings/{name}/{regime}.{first_seed(wildcards) if seed is None else seed}.npz"
-    )
+        return f"{WORK}/brought/{name}.npz".format(**wildcards)
+    return fits(wildcards, name, "given", first_seed(wildcards) if seed is None else seed)[0]
+
+
+def own_embedding(wildcards):
+    return embedding(wildcards, wildcards.method, wildcards.seed)
+
+
+def reference_fit(wildcards):
+    return embedding(wildcards, catalogue.DEFAULT)
+
+
+def spoiled_fit(wildcards):
+    """What sees no labels is fitted once a seed, whatever happens to the labels."""
+    supervised = wildcards.method in study(wildcards)["methods"] and method(wildcards).supervised
+    return fits(wildcards, wildcards.method, "scoreboard", wildcards.seed)[0] if supervised else []
+
+
+def each(pattern, names):
+    return lambda wildcards: expand(pattern, method=names(study(wildcards)), **wildcards)
 
 
 def each_run(pattern, names):
@@ -178,44 +190,64 @@ def reference_files():
     return [
         f"results/{name}/reference.sida"
         for name, options in STUDIES.items()
-        if "sida_plus" in options["methods"]
+        if contents.has_reference(options)
     ]
 
 
-def mapping_parts(wildcards):
-    routes = contents.mapped(study(wildcards)).items()
-    return [
-        f"results/{wildcards.collection}/work/mapping/{route}/{name}.tsv" for name, route in routes
-    ]
+def route(wildcards):
+    return contents.mapped(study(wildcards))[wildcards.method][0]
+
+
+def folds_fit(wildcards):
+    fitted = contents.mapped(study(wildcards))[wildcards.method][1]
+    return fits(wildcards, fitted, "folds", first_seed(wildcards))[0] if fitted else []
+
+
+def ingest_options(wildcards):
+    keys = () if route(wildcards) == "direct" else ("targets", "centring")
+    return {key: study(wildcards)["mapping"][key] for key in keys}
+
+
+def query_options(wildcards):
+    return {k: v for k, v in study(wildcards)["queries"][wildcards.query].items() if k != "label"}
 
 
 def aligned_file(wildcards):
-    aligner = classifier(wildcards.classifier).aligner
-    return f"{CLASSIFY}/aligned/{aligner}.{{split}}.npz".format(**wildcards) if aligner else []
+    aligner = method(wildcards).aligner
+    return fits(wildcards, aligner, contents.POOLED + wildcards.holdout)[0] if aligner else []
 
 
-def each_split(pattern):
-    def files(wildcards):
-        stage = study(wildcards)["classification"]
-        paths = expand(
-            pattern, split=stage["information"], classifier=stage["methods"], **wildcards
-        )
-        return list(dict.fromkeys(paths))
-
-    return files
+def splits(wildcards):
+    names = study(wildcards)["classification"]["information"]
+    return [contents.split(study(wildcards), name) for name in names]
 
 
-def most_confounded(wildcards, pattern):
-    bits = study(wildcards)["classification"]["information"]
-    split = max(bits, key=lambda name: bits[name] or 0)
-    return expand(
-        pattern, split=split, classifier=contents.represented(study(wildcards)), **wildcards
-    )
+def classifier_fits(wildcards):
+    names = study(wildcards)["classification"]["methods"]
+    return [path for split in splits(wildcards) for path in fits(wildcards, names, split["name"])]
+
+
+def most_confounded(wildcards):
+    return max(splits(wildcards), key=lambda split: split["bits"] or 0)
+
+
+def represented_fits(wildcards):
+    names = contents.represented(study(wildcards))
+    return fits(wildcards, names, most_confounded(wildcards)["name"])
+
+
+def ranked(wildcards):
+    return contents.with_key_genes(study(wildcards))
 
 
 def rankings(wildcards):
-    names = contents.with_key_genes(study(wildcards))
-    return expand(f"{CLASSIFY}/rankings/{{name}}.tsv", name=names, **wildcards)
+    return fits(wildcards, ranked(wildcards), "labelled")
+
+
+def gene_sets_url(wildcards):
+    stage = study(wildcards)["classification"]
+    place = sheet.Location.parse(stage["gene_sets"], stage.get("gene_sets_checksum"))
+    return [(place.address, place.checksum)]
 
 
 def gene_sets_file(wildcards):
@@ -229,7 +261,7 @@ def gene_sets_file(wildcards):
 
 def gene_sets_download(wildcards):
     remote = sheet.URL.match(study(wildcards)["classification"]["gene_sets"])
-    return f"{CLASSIFY}/gene_sets.json".format(**wildcards) if remote else []
+    return GENE_SETS.format(**wildcards) if remote else []
 
 
 def gene_sets_digest(wildcards):

@@ -7,12 +7,10 @@ rule download:
     localrule: True
     conda:
         env()
-    threads: 1
     resources:
         mem_mb=memory(0),
         runtime=minutes(100),
     params:
-        samples=option("samples"),
         urls=downloads,
         cache=option("cache"),
         code=code("download"),
@@ -56,7 +54,6 @@ rule harmonise:
         f"{LOGS}/harmonise.log",
     conda:
         env()
-    threads: 1
     resources:
         mem_mb=memory(READING_COPIES, source_mb),
         runtime=minutes(READING_MINUTES, size=source_mb),
@@ -78,7 +75,6 @@ rule preprocess:
         f"{LOGS}/preprocess.log",
     conda:
         env()
-    threads: 1
     resources:
         mem_mb=memory(3),
         runtime=minutes(),

@@ -7,7 +7,6 @@ rule layout:
         f"{LOGS}/layout/{{method}}.{{kind}}.log",
     conda:
         env()
-    threads: 1
     resources:
         mem_mb=memory(2),
         runtime=minutes(10),
@@ -29,36 +28,11 @@ rule layout_figures:
         f"{LOGS}/figures/{{kind}}.log",
     conda:
         env()
-    threads: 1
     resources:
         mem_mb=memory(1),
         runtime=minutes(),
     params:
         methods=lambda wildcards: contents.embedded(study(wildcards)),
-        code=code("layout_figures"),
+        code=code("publish/layout_figures"),
     script:
-        "../scripts/layout_figures.py"
-
-
-for figure, (table, function, section) in contents.TABLE_FIGURES.items():
-
-    rule:
-        name:
-            f"{figure}_figure"
-        input:
-            f"{TABLES}/{table}.tsv",
-        output:
-            figure_files(figure, section),
-        log:
-            f"{LOGS}/figures/{figure}.log",
-        conda:
-            env()
-        threads: 1
-        resources:
-            mem_mb=memory(0),
-            runtime=minutes(),
-        params:
-            function=f"sida.report.figures.{function}",
-            code=code("table_figure", f"sida.report.figures.{function.partition('.')[0]}"),
-        script:
-            "../scripts/table_figure.py"
+        "../scripts/publish/layout_figures.py"

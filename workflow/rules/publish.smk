@@ -9,15 +9,14 @@ rule atlas:
         f"{LOGS}/atlas.log",
     conda:
         env()
-    threads: 1
     resources:
         mem_mb=memory(2),
         runtime=minutes(),
     params:
         methods=lambda wildcards: contents.embedded(study(wildcards)),
-        code=code("atlas"),
+        code=code("publish/atlas"),
     script:
-        "../scripts/atlas.py"
+        "../scripts/publish/atlas.py"
 
 
 rule provenance:
@@ -35,16 +34,15 @@ rule provenance:
         f"{LOGS}/provenance.log",
     conda:
         env()
-    threads: 1
     resources:
         mem_mb=memory(0),
         runtime=minutes(),
     params:
         study=study,
         envs=env_specs,
-        code=code("provenance"),
+        code=code("publish/provenance"),
     script:
-        "../scripts/provenance.py"
+        "../scripts/publish/provenance.py"
 
 
 rule report_page:
@@ -64,15 +62,14 @@ rule report_page:
         f"{LOGS}/report.log",
     conda:
         env()
-    threads: 1
     resources:
         mem_mb=memory(0),
         runtime=minutes(),
     params:
         texts=report_texts,
-        code=code("report_page"),
+        code=code("publish/report_page"),
     script:
-        "../scripts/report_page.py"
+        "../scripts/publish/report_page.py"
 
 
 rule paper:
@@ -90,11 +87,10 @@ rule paper:
         "results/summary/summary.log",
     conda:
         env()
-    threads: 1
     resources:
         mem_mb=sizing.IDLE_MB,
         runtime=sizing.START_MINUTES,
     params:
-        code=code("summary"),
+        code=code("publish/summary"),
     script:
-        "../scripts/summary.py"
+        "../scripts/publish/summary.py"

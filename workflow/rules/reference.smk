@@ -1,66 +1,45 @@
 rule reference:
     input:
         cells=CELLS,
-        reductions=REDUCTIONS,
-        umap=f"{WORK}/layouts/sida_plus.umap.npz",
+        fit=reference_fit,
+        umap=REFERENCE_UMAP,
     output:
         REFERENCE,
     log:
         f"{LOGS}/reference.log",
     conda:
         env()
-    threads: 1
     resources:
-        mem_mb=memory(3),
+        mem_mb=memory(1),
         runtime=minutes(),
     params:
-        settings=option("settings", "sida_plus"),
         seed=first_seed,
-        code=code("reference", catalogue.method("sida_plus").module),
+        code=code("reference"),
     script:
         "../scripts/reference.py"
 
 
 rule query:
     input:
+        cells=CELLS,
         reference=REFERENCE,
+        umap=REFERENCE_UMAP,
     output:
-        QUERY,
+        cells=QUERY,
+        figure=figure_files("query_{query}", "Queries", "query"),
     log:
         f"{LOGS}/query/{{query}}.log",
     conda:
         env()
-    threads: 1
     resources:
         mem_mb=memory(1),
         runtime=minutes(10),
     params:
-        path=option("queries", "{query}", "path"),
+        options=query_options,
         file=query_digest,
         code=code("query"),
     script:
         "../scripts/query.py"
-
-
-rule query_figure:
-    input:
-        cells=CELLS,
-        umap=f"{WORK}/layouts/sida_plus.umap.npz",
-        query=QUERY,
-    output:
-        figure_files("query_{query}", "Queries", "query"),
-    log:
-        f"{LOGS}/figures/query_{{query}}.log",
-    conda:
-        env()
-    threads: 1
-    resources:
-        mem_mb=memory(1),
-        runtime=minutes(),
-    params:
-        code=code("query_figure"),
-    script:
-        "../scripts/query_figure.py"
 
 
 rule queries_table:
@@ -73,7 +52,6 @@ rule queries_table:
         f"{LOGS}/queries_table.log",
     conda:
         env()
-    threads: 1
     resources:
         mem_mb=memory(1),
         runtime=minutes(),
@@ -82,6 +60,6 @@ rule queries_table:
             query.get("label") for query in study(wildcards)["queries"].values()
         ],
         labels=option("labels"),
-        code=code("queries_table"),
+        code=code("publish/queries_table"),
     script:
-        "../scripts/queries_table.py"
+        "../scripts/publish/queries_table.py"

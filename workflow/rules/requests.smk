@@ -19,18 +19,13 @@ def once(wildcards):
     return 1
 
 
-def folds(wildcards):
-    return sizing.batch_count(study(wildcards)["mapping"]["queries"])
-
-
 def mappings(wildcards):
-    return folds(wildcards) * sizing.batch_count(study(wildcards)["mapping"]["targets"])
+    stage = study(wildcards)["mapping"]
+    return sizing.batch_count(stage["queries"]) * sizing.batch_count(stage["targets"])
 
 
 def trainings(wildcards):
-    """Validation batches bring a search, which by default has up to four settings."""
-    stage = study(wildcards)["classification"]
-    return stage["repeats"] * (4 if stage["validation"] else 1)
+    return sizing.trainings(plan(wildcards)["holdouts"])
 
 
 def memory(copies, size=data_mb):
@@ -49,8 +44,12 @@ def method_memory(wildcards, attempt):
     return memory(method(wildcards).memory)(wildcards, attempt)
 
 
-def method_minutes(runs=once):
-    return lambda wildcards, attempt: minutes(method(wildcards).cost, runs)(wildcards, attempt)
+def method_minutes(wildcards, attempt):
+    return minutes(method(wildcards).cost, trainings)(wildcards, attempt)
+
+
+def method_threads(wildcards):
+    return study(wildcards)["threads"].get(wildcards.method, method(wildcards).threads)
 
 
 def method_gpus(wildcards):

@@ -1,14 +1,13 @@
 rule metrics:
     input:
         cells=CELLS,
-        embedding=lambda wildcards: embedding(wildcards, wildcards.method, seed=wildcards.seed),
+        embedding=own_embedding,
     output:
         f"{WORK}/metrics/{{method}}.{{seed}}.tsv",
     log:
         f"{LOGS}/metrics/{{method}}.{{seed}}.log",
     conda:
         env()
-    threads: 1
     resources:
         mem_mb=memory(1),
         runtime=minutes(),
@@ -26,36 +25,33 @@ rule metrics_table:
         metrics=table_file("metrics", "Paper metrics"),
         wide=table_file("metrics_wide", "Paper metrics"),
         by_seed=f"{TABLES}/metrics_by_seed.tsv",
+        figure=figure_files("metrics", "Paper metrics"),
+        seeds_figure=figure_files("robustness", "Paper metrics"),
     log:
         f"{LOGS}/metrics_table.log",
     conda:
         env()
-    threads: 1
     resources:
         mem_mb=memory(0),
         runtime=minutes(),
     params:
-        code=code("metrics_table"),
+        code=code("publish/metrics_table"),
     script:
-        "../scripts/metrics_table.py"
+        "../scripts/publish/metrics_table.py"
 
 
 rule scoreboard:
     input:
         cells=CELLS,
         reductions=REDUCTIONS,
-        hidden=lambda wildcards: embedding(wildcards, wildcards.method, "hidden", wildcards.seed),
-        subtype=lambda wildcards: embedding(wildcards, wildcards.method, "subtype", wildcards.seed),
-        noisy=lambda wildcards: embedding(wildcards, wildcards.method, "noisy", wildcards.seed),
+        given=own_embedding,
+        spoiled=spoiled_fit,
     output:
-        totals=f"{WORK}/scoreboard/{{method}}.{{seed}}.totals.tsv",
-        by_type=f"{WORK}/scoreboard/{{method}}.{{seed}}.by_type.tsv",
-        merged=f"{WORK}/scoreboard/{{method}}.{{seed}}.merged.tsv",
+        f"{WORK}/scoreboard/{{method}}.{{seed}}.npz",
     log:
         f"{LOGS}/scoreboard/{{method}}.{{seed}}.log",
     conda:
         env()
-    threads: 1
     resources:
         mem_mb=memory(2),
         runtime=minutes(),
@@ -68,25 +64,67 @@ rule scoreboard:
 
 rule scoreboard_table:
     input:
-        totals=each_run(f"{WORK}/scoreboard/{{method}}.{{seed}}.totals.tsv", contents.on_scoreboard),
-        by_type=each_run(
-            f"{WORK}/scoreboard/{{method}}.{{seed}}.by_type.tsv", contents.on_scoreboard
-        ),
-        merged=each_run(f"{WORK}/scoreboard/{{method}}.{{seed}}.merged.tsv", contents.on_scoreboard),
+        each_run(f"{WORK}/scoreboard/{{method}}.{{seed}}.npz", contents.on_scoreboard),
     output:
         scoreboard=table_file("scoreboard", "Scoreboard"),
         by_seed=f"{TABLES}/scoreboard_by_seed.tsv",
         by_type=table_file("scoreboard_by_type", "Scoreboard"),
         overcorrection=table_file("overcorrection", "Scoreboard"),
+        figure=figure_files("scoreboard", "Scoreboard"),
+        by_type_figure=figure_files("scoreboard_by_type", "Scoreboard"),
     log:
         f"{LOGS}/scoreboard_table.log",
     conda:
         env()
-    threads: 1
     resources:
         mem_mb=memory(0),
         runtime=minutes(),
     params:
-        code=code("scoreboard_table"),
+        code=code("publish/scoreboard_table"),
     script:
-        "../scripts/scoreboard_table.py"
+        "../scripts/publish/scoreboard_table.py"
+
+
+rule map_folds:
+    """All of a method's mappings share a job, since each process must first compile `ingest`."""
+    input:
+        cells=CELLS,
+        fit=folds_fit,
+    output:
+        f"{WORK}/mapping/{{method}}.tsv",
+    log:
+        f"{LOGS}/map_folds/{{method}}.log",
+    conda:
+        env()
+    resources:
+        mem_mb=memory(7),
+        runtime=minutes(4, mappings),
+    params:
+        route=route,
+        saved=lambda wildcards: route(wildcards) in ("direct", "corrected"),
+        queries=option("mapping", "queries"),
+        ingest=ingest_options,
+        seed=first_seed,
+        code=code("map_folds"),
+    script:
+        "../scripts/map_folds.py"
+
+
+rule mapping_table:
+    input:
+        each(f"{WORK}/mapping/{{method}}.tsv", contents.mapped),
+    output:
+        table=table_file("mapping", "Mapping"),
+        pairs_figure=figure_files("mapping", "Mapping"),
+        means_figure=figure_files("mapping_means", "Mapping"),
+    log:
+        f"{LOGS}/mapping_table.log",
+    conda:
+        env()
+    resources:
+        mem_mb=memory(0),
+        runtime=minutes(),
+    params:
+        code=code("publish/mapping_table"),
+    script:
+        "../scripts/publish/mapping_table.py"

@@ -1,13 +1,8 @@
 """Find every problem with the input."""
 
-from typing import TYPE_CHECKING
-
 from sida.core.files import write_text
 from sida.pipeline.job import job
 from sida.pipeline.preflight import check_study
-
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
 
 with job(snakemake):
     findings = check_study(snakemake.params.inputs)

@@ -1,7 +1,6 @@
 """Join the data sets."""
 
 import json
-from typing import TYPE_CHECKING
 
 from sida.core.files import write_text
 from sida.harmonise.collection import load_collection
@@ -9,9 +8,6 @@ from sida.io.h5ad import write_h5ad
 from sida.io.tables import write_tsv
 from sida.pipeline.job import job
 from sida.pipeline.sources import source_checksums, sources_of
-
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
 
 with job(snakemake):
     sources = sources_of(snakemake.params.sources)

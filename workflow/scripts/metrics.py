@@ -1,20 +1,15 @@
 """Score one embedding on the paper's metrics."""
 
-from typing import TYPE_CHECKING
-
-from sida.evaluation import metrics
+from sida.benchmark.metrics import on_training_labels
 from sida.io.tables import write_tsv
 from sida.pipeline import store
 from sida.pipeline.job import job
 from sida.pipeline.tables import tagged
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
 with job(snakemake):
     obs = store.load_obs(snakemake.input.cells)
     labels, batches = (obs[column].to_numpy(dtype=str) for column in ("label", "batch"))
     embedding = store.load_embedding(snakemake.input.embedding)
-    table = metrics.score(embedding, labels, batches, snakemake.params.max_cells)
+    table = on_training_labels(embedding, labels, batches, snakemake.params.max_cells)
     wildcards = snakemake.wildcards
     write_tsv(tagged(table, method=wildcards.method, seed=wildcards.seed), snakemake.output[0])

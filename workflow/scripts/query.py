@@ -1,13 +1,15 @@
-"""Label new cells from the saved reference."""
-
-from typing import TYPE_CHECKING
+"""Label new cells from the saved reference, and draw them on its UMAP."""
 
 from sida.model.reference import Reference
 from sida.model.reference.query import map_file
+from sida.pipeline import store
 from sida.pipeline.job import job
-
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
+from sida.report.figures import queries, style
 
 with job(snakemake):
-    map_file(Reference.load(snakemake.input.reference), snakemake.params.path, snakemake.output[0])
+    files, reference = snakemake.input, Reference.load(snakemake.input.reference)
+    mapped = map_file(reference, out=snakemake.output.cells, **snakemake.params.options)
+    colours = style.palette(store.load_obs(files.cells)["cell_type"])
+    atlas, own = store.load_embedding(files.umap), mapped.obsm["X_umap"]
+    figure = queries.on_reference(snakemake.wildcards.query, atlas, own, mapped.obs, colours)
+    style.save(figure, snakemake.output.figure)

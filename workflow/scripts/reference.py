@@ -1,19 +1,12 @@
-"""Save the sida_plus model of all cells, with their UMAP."""
+"""Publish the reference that was fitted on all cells, with their UMAP."""
 
-from typing import TYPE_CHECKING
-
-from sida.core.fit import Run
-from sida.methods.runner import fit_reference
+from sida.model.reference import Reference
 from sida.pipeline import store
 from sida.pipeline.job import job
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
 with job(snakemake):
-    cells = store.load_cells(snakemake.input.cells, snakemake.input.reductions)
-    run = Run(snakemake.params.seed, snakemake.threads)
-    result = fit_reference("sida_plus", cells, run, snakemake.params.settings)
-    umap = store.load_embedding(snakemake.input.umap)
-    reference = result.reference.with_umap(result.embedding, umap, cells.labels, run.seed)
-    reference.save(snakemake.output[0])
+    files = snakemake.input
+    (reference,) = map(Reference.load, store.saved_references(files.fit))
+    embedding, umap = store.load_embedding(files.fit), store.load_embedding(files.umap)
+    labels = store.load_obs(files.cells)["cell_type"].to_numpy(dtype=str)
+    reference.with_umap(embedding, umap, labels, snakemake.params.seed).save(snakemake.output[0])

@@ -1,7 +1,6 @@
 """One integration of one AnnData: what `sida.integrate` and `sida integrate` both do."""
 
 import os
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -9,8 +8,8 @@ from typing import TYPE_CHECKING, Any, cast
 import joblib
 from anndata import AnnData
 
-from sida.core.columns import as_text
-from sida.core.errors import InputError, InputWarning
+from sida.core.columns import as_text, check_key
+from sida.core.errors import InputError, warn
 from sida.core.findings import Findings
 from sida.core.fit import Run
 from sida.core.messages import choices
@@ -36,6 +35,7 @@ def integrate(
     label_key: str | None = None,
     method: str = catalogue.DEFAULT,
     *,
+    key_added: str | None = None,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
     layer: str | None = None,
@@ -47,40 +47,81 @@ def integrate(
     threads: int | None = None,
     device: str = "auto",
     copy: bool = False,
-    source: str = "adata",
-    findings: Findings | None = None,
+    _source: str = "adata",
+    _findings: Findings | None = None,
 ) -> AnnData | None:
-    """Add `obsm["X_<method>"]` to `adata`, or to a copy that is returned. `X` is not changed.
+    """Integrate the batches of `adata`. `X` is not changed.
 
-    `batch_key` and `label_key` name columns of `obs`; a missing label means unlabelled.
-    `settings` changes the method's defaults. `layer` names where expression is, and `values` its
-    kind, if they are not `X` and not to be detected. `label_table` harmonises the labels first.
-    `model` is where to save a reference for `Reference.load`. `as_batch` adds
-    `layers["corrected"]`, as that batch would have measured it. `source` names `adata` in messages.
-    `findings` holds what reading it found.
-    sida's version, the keys, seed, settings, loss curves and ledger go to `uns["sida"][method]`.
+    Parameters
+    ----------
+    adata
+        Cells × genes: counts, per-million values or their logarithms.
+    batch_key
+        The column of `obs` that holds each cell's batch.
+    label_key
+        The column of `obs` that holds cell types. A missing value means unlabelled.
+    method
+        One of the [methods](../config/README.md#methods).
+    key_added
+        The embedding's key in `obsm`. By default `"X_<method>"`.
+    seed
+        The same seed gives the same result.
+    settings
+        Changes to the method's defaults, such as `{"dimensions": 30}`.
+    layer
+        Where expression is, if not in `X`: a layer's name, or `"raw"`.
+    values
+        Its [kind](inputs.md#values), if that is not to be detected.
+    gene_column
+        The column of `var` that holds the gene symbols.
+    label_table
+        The path of a [label table](labels.md) to apply first.
+    model
+        Where to save the reference, for `Reference.load`.
+    as_batch
+        Adds `layers["corrected"]`: expression as this batch would have measured it.
+    threads
+        By default all cores, or `OMP_NUM_THREADS` if that is fewer.
+    device
+        Where PyTorch runs: `"cpu"`, `"cuda"`, or `"auto"` for a GPU when there is one.
+    copy
+        Return a copy, and leave `adata` as it is.
+
+    Returns
+    -------
+    AnnData or None
+        The copy, if one was asked for. `obsm[key_added]` is cells × dimensions, and `obs` gains the
+        method's [columns](sida-plus.md). `uns["sida"][method]` records sida's version, the keys,
+        seed and settings, the loss curves, the method's tables and the ledger. With `key_added`,
+        that key stands in place of `method`.
+
+    Examples
+    --------
+    >>> sida.integrate(adata, "batch", "cell_type", key_added="X_atlas")
+    >>> len(adata.obsm["X_atlas"]) == adata.n_obs
+    True
     """
     entry = catalogue.method(method)
     configured = entry.configured(settings or {})
+    check_key(key_added)
     needs_reference = bool(model) or as_batch is not None
-    if needs_reference and not entry.maps_queries:
+    if needs_reference and not entry.reference:
         raise InputError(
             f"{method} cannot embed new cells or correct expression. Use {catalogue.DEFAULT}."
         )
-    findings = findings or Findings()
+    source, findings = _source, _findings or Findings()
     cells, ledger = cells_from(
         adata,
         batch_key=batch_key,
         label_key=label_key,
         source=source,
         layer=layer,
-        kind=values,
+        values=values,
         labels=Path(label_table) if label_table else None,
         gene_column=gene_column,
         findings=findings,
     )
-    for warning in findings.warnings:
-        warnings.warn(warning, InputWarning, stacklevel=2)
+    warn(findings.warnings)
     batches = cells.expression.batch_names.tolist()
     if as_batch is not None and str(as_batch) not in batches:
         fix = choices(str(as_batch), batches)
@@ -88,18 +129,19 @@ def integrate(
     run = Run(seed, threads or _available_threads(), device)
     result = run_method(method, cells, run, configured)
     adata = adata.copy() if copy else adata
-    adata.obsm[f"X_{method}"] = result.embedding
+    adata.obsm[key_added or f"X_{method}"] = result.embedding
     for column, annotation in result.annotations.items():
         adata.obs[column] = as_text(annotation) if annotation.dtype.kind == "U" else annotation
     keys = {"batch_key": batch_key, "label_key": label_key or ""}
     record = {"version": VERSION, **keys, "seed": seed, "settings": configured}
-    record["losses"] = result.losses
+    record |= {"losses": result.losses, **result.tables}
     if needs_reference:
         reference = cast("Fit", result).reference
         if as_batch is not None:
-            reference.add_corrected(adata, as_batch, source, gene_column)
+            reference.add_corrected(adata, result.embedding, as_batch, source, gene_column)
             record["as_batch"] = str(as_batch)
         if model:
             reference.save(model)
-    adata.uns.setdefault("sida", {})[method] = record | {"ledger": ledger.frame().astype(str)}
+    record["ledger"] = ledger.frame().astype(str)
+    adata.uns.setdefault("sida", {})[key_added or method] = record
     return adata if copy else None

@@ -18,9 +18,9 @@ default-resources:
   # slurm_partition: my_partition
 
 # With `device: cuda` in the config, PyTorch jobs ask for --gpus=1. A site that wants --gres or
-# has a GPU partition can say so for each of integrate, retrain, align, classify and rank_genes:
+# has a GPU partition can say so for the rule that trains every method:
 # set-resources:
-#   integrate: {gpu: 0, gres: "'gpu:1'", slurm_partition: my_gpu_partition}
+#   fit: {gpu: 0, gres: "'gpu:1'", slurm_partition: my_gpu_partition}
 
 groups:
   metrics: scores
@@ -36,18 +36,7 @@ groups:
   queries_table: publish
   provenance: publish
   layout_figures: publish
-  query_figure: publish
   representation_figures: publish
-  scoreboard_figure: publish
-  scoreboard_by_type_figure: publish
-  metrics_figure: publish
-  robustness_figure: publish
-  mapping_figure: publish
-  mapping_means_figure: publish
-  classification_figure: publish
-  classification_by_type_figure: publish
-  training_figure: publish
-  runtime_figure: publish
   report_page: publish
 group-components:
   scores: 8

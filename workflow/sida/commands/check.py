@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.batch,
             arguments.label,
             layer=arguments.layer,
-            kind=arguments.values,
+            values=arguments.values,
             labels=arguments.labels,
             gene_column=arguments.gene_column,
             condition_key=arguments.condition,

@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help=f"{', '.join(catalogue.methods())} (default: %(default)s)",
     )
+    parser.add_argument("--key-added", metavar="KEY", help="in obsm (default: X_<method>)")
     parser.add_argument("--seed", type=partial(options.count, lowest=0), default=0, metavar="N")
     parser.add_argument("--model", type=Path, metavar="FILE", help="save a reference for sida map")
     parser.add_argument(
@@ -67,6 +68,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.batch,
         arguments.label,
         arguments.method,
+        key_added=arguments.key_added,
         seed=arguments.seed,
         settings=dict(arguments.set),
         layer=arguments.layer,
@@ -77,7 +79,7 @@ def run(arguments: argparse.Namespace) -> None:
         as_batch=arguments.as_batch,
         threads=arguments.threads,
         device=arguments.device,
-        source=arguments.input,
-        findings=findings,
+        _source=arguments.input,
+        _findings=findings,
     )
     write_h5ad(adata, arguments.output)

@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
             label_key=arguments.label,
             source=arguments.input,
             layer=arguments.layer,
-            kind=arguments.values,
+            values=arguments.values,
             gene_column=arguments.gene_column,
         )
         table = draft_labels(cells.expression.values, cells.expression.batches, cells.labels)

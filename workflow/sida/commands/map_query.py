@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="take the query for one batch and remove its offset from the embedding",
     )
+    parser.add_argument("--key-added", metavar="KEY", help="in obsm (default: X_sida_plus)")
     parser.add_argument("--threads", type=options.count, default=1, metavar="N", help="default: 1")
     options.add_reading(parser)
 
@@ -31,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     from threadpoolctl import threadpool_limits
 
     from sida.model.reference import Reference
-    from sida.model.reference.labeller import UNKNOWN
+    from sida.model.reference.classifier import UNKNOWN
     from sida.model.reference.model import RECORD
     from sida.model.reference.query import map_file
 
@@ -42,6 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.output,
             as_batch=arguments.as_batch,
             align=arguments.align,
+            key_added=arguments.key_added,
             layer=arguments.layer,
             values=arguments.values,
             gene_column=arguments.gene_column,

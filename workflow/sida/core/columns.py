@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from sida.core import limits
 from sida.core.errors import InputError
@@ -47,17 +48,11 @@ def recode(values: pd.Categorical, mapping: Mapping[str, str]) -> pd.Categorical
 
 
 def joined(parts: Iterable[pd.Categorical]) -> pd.Categorical:
-    names: list[str] = []
-    codes = []
-    for part in parts:
-        codes.append(part.codes.astype(np.int32) + len(names))
-        names += list(part.categories)
-    return categorical(names, np.concatenate(codes))
+    return union_categoricals(list(parts), sort_categories=True)
 
 
 def tally(values: pd.Categorical) -> dict[str, int]:
-    counts = np.bincount(values.codes, minlength=len(values.categories))
-    return dict(zip(values.categories, counts.tolist(), strict=True))
+    return values.value_counts().to_dict()
 
 
 def strings(values: pd.Categorical) -> np.ndarray:
@@ -110,3 +105,9 @@ def label_column(obs: pd.DataFrame, name: str, source: str) -> pd.Categorical:
 def _plausible(obs: pd.DataFrame) -> list[str]:
     most = min(limits.BATCHES, len(obs) // (2 * CELLS_PER_BATCH))
     return [str(name) for name, values in obs.items() if 1 < values.nunique() <= most]
+
+
+def check_key(key: str | None) -> None:
+    """Refuse, before any work, a `key_added` that an h5ad file could not hold."""
+    if key is not None and (key in ("", ".") or "/" in key):
+        raise InputError(f"{key!r} cannot be a key of obsm. Give a name without '/'.")

@@ -1,4 +1,4 @@
-"""The contract of a method module: `integrate(cells, run, **settings) -> Result`."""
+"""What every step of a method is given beside its cells, and what it returns."""
 
 from dataclasses import dataclass, field
 
@@ -18,11 +18,15 @@ class Run:
 
 @dataclass(frozen=True)
 class Result:
-    embedding: np.ndarray
-    """One row for each cell, in input order."""
+    embedding: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+    """Cells × dimensions, in input order. A classifier's has the training, then the test cells."""
     losses: dict[str, np.ndarray] = field(default_factory=dict)
     """Each term of the training loss, by step or epoch."""
     annotations: dict[str, np.ndarray] = field(default_factory=dict)
     """Further columns with one value for each cell."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     """What the method concluded, as tidy tables."""
+    calls: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=str))
+    """A classifier's label for each test cell."""
+    chosen: dict[str, float] = field(default_factory=dict)
+    """What a classifier's validation cells chose."""

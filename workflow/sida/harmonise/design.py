@@ -2,7 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from scipy.sparse.csgraph import connected_components
+from sklearn.metrics import mutual_info_score
 
 from sida.core import limits
 from sida.core.findings import Findings
@@ -50,9 +52,7 @@ def check_design(
 
 
 def _crossed(rows: pd.Categorical, columns: pd.Categorical) -> pd.DataFrame:
-    shape = len(rows.categories), len(columns.categories)
-    cells = np.ravel_multi_index((rows.codes, columns.codes), shape)
-    counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+    counts = stats.contingency.crosstab(rows.codes, columns.codes).count
     return pd.DataFrame(counts, rows.categories, columns.categories)
 
 
@@ -108,17 +108,11 @@ def _check_confounding(counts: pd.DataFrame, findings: Findings) -> None:
             f"Confounding: {listed(apart)} and the other batches have no type in common, so labels "
             "cannot tie them together. If only the names differ, draft a table with `sida labels`."
         )
-    joint = counts.to_numpy() / counts.to_numpy().sum()
-    of_types = _entropy(joint.sum(axis=1))
-    mutual = of_types + _entropy(joint.sum(axis=0)) - _entropy(joint)
+    of_types = stats.entropy(counts.sum(axis=1), base=2)
+    mutual = mutual_info_score(None, None, contingency=counts.to_numpy()) / np.log(2)
     if mutual > CONFOUNDED * of_types > 0:
         findings.warnings.append(
             f"Confounding: the batch explains {mutual / of_types:.0%} of the variation in type "
             f"({mutual:.2f} bits), so methods that mix batches may merge types. Check that each "
             "type has one spelling, and read the overcorrection scores."
         )
-
-
-def _entropy(shares: np.ndarray) -> float:
-    shares = shares[shares > 0]
-    return float(-(shares * np.log2(shares)).sum())

@@ -38,10 +38,9 @@ def share_genes(datasets: Mapping[str, Genes], floor: int, findings: Findings) -
                 findings.ledger.add(name, "gene", "renamed", symbol, symbol_of[key], reason=reason)
             if stable:
                 ids_of[key].add(stable)
-    wanted = sorted(
-        (key for key, names in holders.items() if len(names) == len(keys)),
-        key=lambda key: (symbol_of[key], key),
-    )
+    wanted = [key for key, names in holders.items() if len(names) == len(keys)]
+    if len(keys) > 1:  # one data set keeps its order, which spares a copy of its matrix
+        wanted.sort(key=lambda key: (symbol_of[key], key))
     costs = _costs(keys, holders, symbol_of, findings)
     _report(keys, wanted, costs, floor, by_id, findings)
     ids = [next(iter(ids_of[key])) if len(ids_of[key]) == 1 else "" for key in wanted]

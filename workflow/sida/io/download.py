@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from sida.core.errors import InputError
 from sida.core.messages import summary
-from sida.io.sheet import Dataset, Location, remote_files
+from sida.io.sheet import Location
 
 WEB_PAGE = re.compile(rb"\W*(<!--.*?-->\s*)?<(!doctype html|html|head|body|\?xml)", re.I | re.S)
 
@@ -35,12 +35,12 @@ def verify(path: Path, checksum: str | None, source: str) -> None:
         )
 
 
-def fetch_all(datasets: Iterable[Dataset], cache: Path) -> dict[str, str]:
+def fetch_all(places: Iterable[Location], cache: Path) -> dict[str, str]:
     """Bring every URL into the cache, and give its SHA-256. One failure does not stop the rest."""
     import pooch
 
     digests, problems = {}, []
-    for place in remote_files(datasets):
+    for place in places:
         try:
             path = _fetch(place, cached_path(place.address, cache))
             digests[place.address] = pooch.file_hash(str(path))

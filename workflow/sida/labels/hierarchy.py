@@ -1,9 +1,12 @@
-"""The hierarchy of types, and the SIDA paper's rule for labels of mixed depth."""
+"""The hierarchy of types, and the one definition of a cell's true label."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
+from sida.core.cells import Cells
 from sida.core.errors import InputError
 
 
@@ -18,14 +21,29 @@ def lineage(label: str, parents: Mapping[str, str]) -> list[str]:
     return line
 
 
-def coarsest_used(used: Iterable[str], parents: Mapping[str, str]) -> dict[str, str]:
-    """For each label in use, its coarsest ancestor that is in use too, or itself."""
-    names = set(used)
-    return {name: [up for up in lineage(name, parents) if up in names][-1] for name in names}
+def true_types(labels: ArrayLike, batches: ArrayLike, parents: Mapping[str, str]) -> dict[str, str]:
+    """The true type of each label in use: its coarsest ancestor that stands in for it, or itself.
+
+    A label stands in for its subtypes if at least half of its cells are in batches that use none
+    of them. Otherwise, as "Mono" may be beside "ProMono", it is a type of its own.
+    """
+    cells = pd.DataFrame({"label": labels, "batch": batches})
+    counts = cells.groupby(["label", "batch"], observed=True).size().unstack(fill_value=0)
+    used, kept = set(counts.index), dict(parents)
+    for name in used & set(parents.values()):
+        finer = [label for label in used if name in lineage(label, parents)[1:]]
+        if 2 * counts.loc[name, counts.loc[finer].any()].sum() > counts.loc[name].sum():
+            kept = {child: parent for child, parent in kept.items() if parent != name}
+    return {name: [up for up in lineage(name, kept) if up in used][-1] for name in used}
 
 
-def collapse(labels: np.ndarray, parents: Mapping[str, str]) -> np.ndarray:
-    """Collapse subtypes to the coarsest level that any batch uses."""
-    names, codes = np.unique(labels, return_inverse=True)
-    coarse = coarsest_used(names.tolist(), parents)
-    return np.array([coarse[name] for name in names.tolist()], dtype=str)[codes]
+def relabel(labels: np.ndarray, names: Mapping[str, str]) -> np.ndarray:
+    """Each label under its entry in `names`, or as it is without one."""
+    used, codes = np.unique(labels, return_inverse=True)
+    return np.array([names.get(name, name) for name in used.tolist()], dtype=str)[codes]
+
+
+def true_labels(cells: Cells, calls: np.ndarray | None = None) -> np.ndarray:
+    """Each cell's true type, which every score is taken against; or `calls` at that same depth."""
+    names = true_types(cells.labels, cells.expression.batches, cells.parents)
+    return relabel(cells.labels if calls is None else calls, names)

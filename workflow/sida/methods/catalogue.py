@@ -1,10 +1,10 @@
-"""The registry of methods: one YAML entry each under `registry/`.
+"""The registry of methods and classifiers, read from `registry.yaml`.
 
 Light enough for the Snakefile and `sida --help`: no method is imported here.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -14,21 +14,25 @@ import yaml
 from sida.core.errors import InputError
 
 DEFAULT = "sida_plus"
+BASELINE_CLASSIFIER = "nn"
+BASELINE_REFERENCE = "single_batch"
 
 
 @dataclass(frozen=True)
 class Method:
     name: str
-    order: int
-    """Position in tables and figures."""
     title: str
     summary: str
-    module: str
-    """Holds `integrate(cells, run, **settings)`."""
-    input: str
-    labels: Literal["none", "collapsed", "any_depth"]
-    """Which labels it is given: none, those after the paper's collapsing, or each study's own."""
-    citation: str
+    module: str = ""
+    """Under `sida.methods`."""
+    steps: Sequence[str] = ("integrate",)
+    """The module's functions: `integrate(cells, run, **settings)`, `classify(task, ...)` and
+    `rank_genes(cells, ...)`. Each returns a `Result`."""
+    labels: Literal["none", "collapsed", "any_depth"] = "none"
+    """Which labels it is given: none, the true labels, or each study's own."""
+    control: bool = False
+    """Whether it is there to compare with. One that can integrate runs in every study."""
+    citation: str = ""
     env: str = "core"
     """Its conda env, `envs/<env>.yaml`."""
     needs: Mapping[str, str] = field(default_factory=dict)
@@ -39,9 +43,32 @@ class Method:
     memory: float = 4.0
     """Peak memory as a multiple of the collection's size, likewise."""
     gpu: bool = False
-    maps_queries: bool = False
+    reference: bool = False
+    """Whether its result has a `reference`, which maps new cells."""
+    aligner: str | None = None
+    """The method whose embedding a classifier is trained on."""
+    saw_test_cells: bool = False
+    """Whether the test cells' expression, without labels, shapes a classifier."""
+    representation: bool = False
+    """Whether a classifier gives an embedding of the training and test cells."""
     settings: Mapping[str, Any] = field(default_factory=dict)
-    """Keyword arguments of `integrate`, with their defaults."""
+    """Keyword arguments of its steps, with their defaults."""
+    search: Mapping[str, Any] = field(default_factory=dict)
+    """Further settings of `classify` alone: the values that validation batches choose among."""
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    """Keyword arguments that users cannot change."""
+
+    @property
+    def module_path(self) -> str:
+        return f"sida.methods.{self.module}"
+
+    @property
+    def role(self) -> str:
+        return "control" if self.control else "supervised" if self.supervised else "unsupervised"
+
+    @property
+    def supervised(self) -> bool:
+        return self.labels != "none"
 
     def configured(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """The default settings with `changes` applied, refusing any that cannot be meant."""
@@ -63,15 +90,41 @@ class Method:
 
 
 @cache
+def registry() -> dict[str, Method]:
+    entries = yaml.safe_load(Path(__file__).with_name("registry.yaml").read_bytes())
+    return {name: Method(name, **entry) for name, entry in entries.items()}
+
+
 def methods() -> dict[str, Method]:
-    entries = [
-        Method(name=path.stem, **yaml.safe_load(path.read_text(encoding="utf-8")))
-        for path in (Path(__file__).parent / "registry").glob("*.yaml")
-    ]
-    return {entry.name: entry for entry in sorted(entries, key=lambda e: (e.order, e.name))}
+    return {name: entry for name, entry in registry().items() if "integrate" in entry.steps}
 
 
-def method(name: str) -> Method:
-    if name not in methods():
-        raise InputError(f"There is no method {name!r}. Choose from: {', '.join(methods())}.")
-    return methods()[name]
+def classifiers() -> dict[str, Method]:
+    return {
+        name: replace(entry, settings={**entry.settings, **entry.search})
+        for name, entry in registry().items()
+        if "classify" in entry.steps
+    }
+
+
+def method(name: str, step: str = "integrate") -> Method:
+    """The entry, with the settings that it has for this step."""
+    noun, known = ("method", methods()) if step == "integrate" else ("classifier", classifiers())
+    known = {key: entry for key, entry in known.items() if step in entry.steps}
+    if name not in known:
+        raise InputError(f"There is no {noun} {name!r}. Choose from: {', '.join(known)}.")
+    return known[name]
+
+
+def title(name: str) -> str:
+    return registry()[name].title if name in registry() else name
+
+
+def role(name: str) -> str:
+    """`supervised`, `unsupervised`, `control`, or `brought` for an embedding of the user's."""
+    return registry()[name].role if name in registry() else "brought"
+
+
+def cheats() -> list[str]:
+    """The controls that copy their labels. They take no rank, and are never called the best."""
+    return [name for name, entry in registry().items() if entry.control and entry.supervised]

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -14,11 +14,9 @@ from threadpoolctl import threadpool_limits
 from sida.core.cells import Cells
 from sida.core.errors import InputError
 from sida.core.fit import Result, Run
-from sida.labels.hierarchy import collapse
+from sida.labels.hierarchy import true_labels
 from sida.methods import catalogue
-
-if TYPE_CHECKING:
-    from sida.model.fit import Fit
+from sida.methods.task import Task
 
 
 def is_available(method: catalogue.Method) -> bool:
@@ -32,34 +30,32 @@ def is_available(method: catalogue.Method) -> bool:
 
 
 def visible(cells: Cells, method: catalogue.Method) -> Cells:
-    if method.labels == "none":
-        return cells.without_labels()
     if method.labels == "collapsed":
-        return cells.with_labels(collapse(cells.labels, cells.parents))
-    return cells
-
-
-def fit_reference(
-    name: str, cells: Cells, run: Run, settings: Mapping[str, Any] | None = None
-) -> "Fit":
-    """Run a method whose entry has `maps_queries`."""
-    return cast("Fit", run_method(name, cells, run, settings))
+        return cells.with_labels(true_labels(cells))
+    return cells if method.supervised else cells.without_labels()
 
 
 def run_method(
-    name: str, cells: Cells, run: Run, settings: Mapping[str, Any] | None = None
+    name: str,
+    given: Cells | Task,
+    run: Run,
+    settings: Mapping[str, Any] | None = None,
+    step: str = "integrate",
 ) -> Result:
-    """Run a registered method. An unsupervised one is never handed a label."""
-    method = catalogue.method(name)
+    """Run one step of a registered method. An unsupervised one is never handed a label."""
+    method = catalogue.method(name, step)
     configured = method.configured(settings or {})
     if not is_available(method):
         raise InputError(f"{name} is not installed here. {method.needs['how']}")
-    module = importlib.import_module(method.module)
+    if isinstance(given, Cells):
+        given = visible(given, method)
+        configured = {key: value for key, value in configured.items() if key not in method.search}
+    function = getattr(importlib.import_module(method.module_path), step)
     with threadpool_limits(run.threads):
-        result: Result = module.integrate(visible(cells, method), run, **configured)
+        result: Result = function(given, run, **configured, **method.fixed)
     embedding = np.ascontiguousarray(result.embedding, dtype=np.float32)
-    if embedding.ndim != 2 or len(embedding) != len(cells):
-        raise RuntimeError(f"{name} returned shape {embedding.shape} for {len(cells)} cells")
+    if step == "integrate" and (embedding.ndim != 2 or len(embedding) != len(cast(Cells, given))):
+        raise RuntimeError(f"{name} returned shape {embedding.shape}, not a row for each cell")
     if not np.isfinite(embedding).all():
         raise InputError(f"{name} diverged: its embedding is not finite. Lower its learning rate.")
     return replace(result, embedding=embedding)

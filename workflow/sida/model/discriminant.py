@@ -13,9 +13,6 @@ from typing import Annotated
 
 import numpy as np
 
-SCALE_PRECISION = 100.0
-"""A cell may be a fainter or stronger copy of its type's mean, by about a tenth."""
-
 
 @dataclass(frozen=True, eq=False)
 class Discriminant:
@@ -76,12 +73,12 @@ class Discriminant:
         """Cells × types: inner products with the means, under the inverse shared covariance."""
         return profiles @ self._weights
 
-    def scores(self, profiles: np.ndarray) -> np.ndarray:
+    def scores(self, profiles: np.ndarray, scale_precision: float) -> np.ndarray:
         """Cells × types log likelihoods, with each cell's best at zero."""
         # Noise lengthens the mean of a rare type, which would put it farther from every cell.
         excess = (self.noise / self.variances).sum() * self.uncertainty
         lengths = np.maximum(np.diag(self.gram) - excess, 0)
-        scores = (self.products(profiles) + SCALE_PRECISION) ** 2 / (lengths + SCALE_PRECISION) / 2
+        scores = (self.products(profiles) + scale_precision) ** 2 / (lengths + scale_precision) / 2
         weights, centres, cost = self._allowance
         along = (profiles @ weights).reshape(len(profiles), *centres.shape) - centres
         scores += np.square(along).sum(axis=2) / 2 - cost

@@ -106,17 +106,21 @@ def integrate(
     doubt: bool,
     infer_depth: bool,
 ) -> Fit:
+    settings = {key: value for key, value in locals().items() if key not in ("cells", "run")}
+    origin = {"seed": run.seed, "settings": settings, "parents": dict(cells.parents)}
     logged, batch_codes = cells.expression.logged_variable, cells.expression.batch_codes
     axes = consensus_axes(logged, batch_codes, dimensions, run.seed)
     points = logged @ axes
     points -= points.mean(axis=0, dtype=np.float64)
     if not len(cells.types):
-        training = Training(cells.expression, axes, cells.types, cells.label_codes, run.seed)
+        training = Training(
+            cells.expression, axes, cells.types, cells.label_codes, run.seed, origin
+        )
         return _without_labels(cells, points, training, run)
 
     words = _vocabulary(cells, points, infer_depth)
     types = words.type_codes(cells.label_codes)
-    training = Training(cells.expression, axes, words.types, types, run.seed)
+    training = Training(cells.expression, axes, words.types, types, run.seed, origin)
     scores = held_out_scores(
         lambda rows: profiles(logged[rows]), types, batch_codes, run.seed, run.threads
     )

@@ -7,6 +7,7 @@ import numpy as np
 from sida.core.groups import capped_sample, pair_codes, rows_by_group, sum_by_group
 from sida.core.parallel import each
 from sida.model.axes import leading_factors
+from sida.model.constants import APPLYING
 from sida.model.discriminant import Discriminant
 from sida.model.features import chunks
 
@@ -93,7 +94,7 @@ def held_out_scores(
             features, np.where((folds == fold) & checkable, -1, types), batch_codes, seed
         )
         for chunk in chunks(len(rows)):
-            scores[rows[chunk]] = fitted.scores(features(rows[chunk]))
+            scores[rows[chunk]] = fitted.scores(features(rows[chunk]), APPLYING.scale_precision)
 
     each(score, np.unique(folds), threads)
     return scores

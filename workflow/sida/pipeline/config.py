@@ -9,14 +9,12 @@ from typing import Any
 import yaml
 from jsonschema import Draft202012Validator, ValidationError
 
-from sida.classification.catalogue import classifier, classifiers
-from sida.classification.levels import levels
 from sida.core.errors import InputError
+from sida.core.messages import choices
 from sida.methods import catalogue
+from sida.pipeline.levels import levels
 
-CONTROLS = ("unintegrated", "label_control")
 SUMMARY_FOLDER = "summary"
-RESERVED = ("single_batch", "sida_plus_corrected")
 
 Study = dict[str, Any]
 
@@ -71,10 +69,10 @@ def _among(chosen: str | Iterable[str], methods: list[str], key: str) -> list[st
 
 def _resolve_classification(stage: dict[str, Any]) -> None:
     for name in (*stage["methods"], *stage["settings"]):
-        classifier(name).configured(stage["settings"].get(name, {}))
-    stage["methods"] = [name for name in classifiers() if name in stage["methods"]]
+        catalogue.method(name, "classify").configured(stage["settings"].get(name, {}))
+    stage["methods"] = [name for name in catalogue.classifiers() if name in stage["methods"]]
     stage["settings"] = {
-        name: classifier(name).configured(stage["settings"].get(name, {}))
+        name: catalogue.method(name, "classify").configured(stage["settings"].get(name, {}))
         for name in stage["methods"]
     }
     stage["information"] = levels(stage["information"])
@@ -82,18 +80,24 @@ def _resolve_classification(stage: dict[str, Any]) -> None:
 
 def _resolve(study: Study) -> Study:
     """Expand `all`, `{data_dir}` and default settings, and check what a schema cannot."""
-    wanted = {catalogue.method(name).name for name in (*study["methods"], *CONTROLS)}
+    wanted = {catalogue.method(name).name for name in study["methods"]}
+    wanted |= {name for name, entry in catalogue.methods().items() if entry.control}
     if study["queries"]:
-        wanted.add("sida_plus")
+        wanted.add(catalogue.DEFAULT)
     methods = study["methods"] = [name for name in catalogue.methods() if name in wanted]
     for name in study["embeddings"]:
-        if name in catalogue.methods() or name in RESERVED:
+        if name in catalogue.methods().keys() | (
+            catalogue.registry().keys() - catalogue.classifiers()
+        ):
             raise InputError(f"embeddings: {name!r} is a method's name. Choose another.")
     for name in (*study["settings"], *study["single_seed"]):
         catalogue.method(name).configured(study["settings"].get(name, {}))
+    if unknown := sorted(study["threads"].keys() - catalogue.registry().keys()):
+        raise InputError(f"threads: {unknown[0]!r} is no method. {choices(unknown[0], wanted)}")
     _resolve_classification(study["classification"])
     aligners = filter(
-        None, (classifier(name).aligner for name in study["classification"]["methods"])
+        None,
+        (catalogue.method(name, "classify").aligner for name in study["classification"]["methods"]),
     )
     study["settings"] = {
         name: catalogue.method(name).configured(study["settings"].get(name, {}))

@@ -2,24 +2,17 @@
 
 from typing import Any
 
-from sida.classification.catalogue import classifier
 from sida.methods import catalogue
 from sida.pipeline.config import Study
 
-TABLE_FIGURES = {  # figure: the table it draws, the function that draws it, its section
-    "scoreboard": ("scoreboard_by_seed", "scores.scoreboard", "Scoreboard"),
-    "scoreboard_by_type": ("scoreboard_by_type", "heatmaps.scoreboard_types", "Scoreboard"),
-    "metrics": ("metrics_by_seed", "scores.metrics", "Paper metrics"),
-    "robustness": ("metrics_by_seed", "scores.robustness", "Paper metrics"),
-    "mapping": ("mapping", "heatmaps.mapping", "Mapping"),
-    "mapping_means": ("mapping", "scores.mapping_means", "Mapping"),
-    "classification": ("classification", "classifiers.scores", "Classification"),
-    "classification_by_type": ("classification_by_type", "classifiers.by_type", "Classification"),
-    "training": ("training", "curves.training", "Training"),
-    "runtime": ("runtime", "scores.runtime", "Training"),
+TABLE_FIGURES = {  # each is drawn by the rule that makes its table
+    "scoreboard": ("scoreboard", "scoreboard_by_type"),
+    "metrics": ("metrics", "robustness"),
+    "mapping": ("mapping", "mapping_means"),
+    "classification": ("classification", "classification_by_type"),
+    "training": ("training", "runtime"),
 }
-
-
+POOLED = "pooled_"
 SOURCE_KEYS = ("samples", "labels", "data_dir", "cache", "orthologues", "min_genes")
 BATCH_KEYS = {"mapping": ("queries", "targets"), "classification": ("test", "validation")}
 
@@ -55,25 +48,60 @@ def seeds(study: Study, method: str) -> list[int]:
     return study["seeds"][:1] if method in study["single_seed"] else study["seeds"]
 
 
-def mapped(study: Study) -> dict[str, str]:
-    """The methods of the leave-one-out table, each with the route that labels take."""
-    routes = {
-        name: "direct" if catalogue.method(name).maps_queries else "ingest"
-        for name in study["mapping"]["methods"]
-    }
-    if "sida_plus" in routes and study["mapping"]["corrected"]:
-        routes["sida_plus_corrected"] = "corrected"
-    return {"single_batch": "ingest", **routes} if routes else {}
+def has_reference(study: Study) -> bool:
+    return catalogue.DEFAULT in study["methods"]
+
+
+def mapped(study: Study) -> dict[str, tuple[str, str | None]]:
+    """The rows of the leave-one-out table, each with its route and the method that it fits."""
+    chosen = study["mapping"]["methods"]
+    direct = [name for name in chosen if catalogue.method(name).reference]
+    rows = {name: ("direct" if name in direct else "ingest", name) for name in chosen}
+    if study["mapping"]["corrected"]:
+        rows |= {f"{name}_corrected": ("corrected", name) for name in direct}
+    return {catalogue.BASELINE_REFERENCE: ("baseline", None), **rows} if rows else {}
 
 
 def represented(study: Study) -> list[str]:
     """The classifiers whose hidden layer can be drawn."""
-    return [name for name in study["classification"]["methods"] if classifier(name).representation]
+    return [n for n in study["classification"]["methods"] if catalogue.registry()[n].representation]
 
 
 def with_key_genes(study: Study) -> list[str]:
     stage = study["classification"]
-    return [name for name in stage["methods"] if stage["key_genes"] and classifier(name).key_genes]
+    able = [name for name in stage["methods"] if "rank_genes" in catalogue.registry()[name].steps]
+    return able if stage["key_genes"] else []
+
+
+def split(study: Study, name: str) -> dict[str, Any]:
+    """The arguments of `holdouts.split`."""
+    stage = study["classification"]
+    batches = {"test": stage["test"], "validation": stage["validation"]}
+    return batches | {"name": name, "bits": stage["information"][name]}
+
+
+def plan(study: Study, method: str, holdout: str, seed: int) -> dict[str, Any]:
+    """All of the config that one job of the rule `fit` uses."""
+    stage, step, options = study["classification"], "integrate", {"kind": holdout}
+    if holdout in stage["information"]:
+        step, options = "classify", {"kind": "split", "repeats": stage["repeats"]}
+        options |= split(study, holdout)
+    elif holdout.startswith(POOLED):
+        options = {"kind": "pooled"} | split(study, holdout.removeprefix(POOLED))
+    elif holdout == "labelled":
+        step = "rank_genes"
+    elif holdout == "folds":
+        options["queries"] = study["mapping"]["queries"]
+    entry = catalogue.registry()[method]
+    used = holdout == "folds" or (holdout, seed) == ("given", study["seeds"][0])
+    return {
+        "holdouts": options,
+        "step": step,
+        "settings": (study if step == "integrate" else stage)["settings"][method],
+        "device": study["device"],
+        "reference": entry.reference and used,
+        "entry": (entry.labels, entry.fixed),
+    }
 
 
 def tables(study: Study) -> list[str]:
@@ -82,7 +110,7 @@ def tables(study: Study) -> list[str]:
         names += ["scoreboard", "scoreboard_by_seed", "scoreboard_by_type", "overcorrection"]
     if mapped(study):
         names.append("mapping")
-    if "sida_plus" in study["methods"]:
+    if has_reference(study):
         names.append("doubted_labels")
     if study["queries"]:
         names.append("queries")
@@ -100,5 +128,5 @@ def figures(study: Study) -> list[str]:
     grids += [f"query_{name}" for name in study["queries"]]
     if represented(study):
         grids += ["representations_by_type", "representations_by_batch"]
-    drawn = [name for name, (table, *_) in TABLE_FIGURES.items() if table in tables(study)]
+    drawn = [name for table in tables(study) for name in TABLE_FIGURES.get(table, ())]
     return grids + [name for name in drawn if name != "robustness" or len(study["seeds"]) > 1]

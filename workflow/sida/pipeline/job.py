@@ -10,7 +10,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from sida.core.errors import InputError
-from sida.pipeline.usage import Usage
+from sida.core.usage import usage
 
 
 @contextmanager
@@ -19,7 +19,7 @@ def job(snakemake: Any) -> Iterator[None]:
 
     A refusal also reaches the terminal, bare.
     """
-    terminal, start = sys.stderr, Usage.now()
+    terminal, start = sys.stderr, usage()
     if numba := sys.modules.get("numba"):  # neither Snakemake nor threadpoolctl limits its pool
         numba.set_num_threads(min(snakemake.threads, numba.config.NUMBA_NUM_THREADS))
     with (
@@ -37,9 +37,10 @@ def job(snakemake: Any) -> Iterator[None]:
         except Exception:
             traceback.print_exc()
             raise
-        used, asked = Usage.now().since(start), snakemake.resources
+        used, asked = usage(start), snakemake.resources
         print(
-            f"\nUsed {used.seconds:.1f} s, {used.cpu_seconds:.1f} CPU s and "
-            f"{used.peak_mib:.0f} MiB. Asked for {asked.runtime} min, {snakemake.threads} "
-            f"thread(s) and {asked.mem_mb} MB."
+            "\nUsed {seconds:.1f} s, {cpu_seconds:.1f} CPU s and {peak_mib:.0f} MiB.".format(
+                **used
+            ),
+            f"Asked for {asked.runtime} min, {snakemake.threads} thread(s) and {asked.mem_mb} MB.",
         )

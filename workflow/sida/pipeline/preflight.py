@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sida.classification.enrichment import read_gmt
+from sida.benchmark.enrichment import read_gmt
 from sida.core.findings import Findings
 from sida.harmonise.check import check_collection, check_file
 from sida.io.sheet import URL
@@ -14,7 +14,10 @@ def check_study(inputs: Mapping[str, Any]) -> Findings:
     """`inputs` is from `contents.inputs`. A query's errors and warnings join the collection's."""
     findings = check_collection(sources_of(inputs, inputs["obsm"]), inputs["batches"])
     for query in inputs["queries"].values():
-        own = check_file(query["path"], None, query.get("label"))
+        reading = {key: query[key] for key in ("format", "orientation") if key in query}
+        options = {key: query[key] for key in ("layer", "values", "gene_column") if key in query}
+        reading["slot"] = query.get("layer")
+        own = check_file(query["path"], None, query.get("label"), reading=reading, **options)
         findings.errors += own.errors
         findings.warnings += own.warnings
     if inputs["gene_sets"] and not URL.match(inputs["gene_sets"]):

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from sida.benchmark.calls import agreement
 from sida.core.columns import label_column, strings
 from sida.core.findings import Findings
-from sida.labels.hierarchy import collapse
+from sida.labels.hierarchy import relabel, true_types
 from sida.labels.table import fold, read_label_table
-from sida.mapping.scores import agreement
 from sida.pipeline.store import load_element, load_obs
 
 
@@ -33,9 +33,9 @@ def summarise(mapped: str, column: str | None, cells: str, labels: str | None) -
     known = list(load_obs(cells)["cell_type"].cat.categories)
     spelling = {fold(label): label for label in known} | {label: label for label in known}
     own = np.array([spelling.get(label, spelling.get(fold(label), label)) for label in own])
-    parents = json.loads(load_element(cells, "uns/parents"))
-    together = collapse(np.concatenate([own, called, known]), parents)
-    truth, called, known_types = np.split(together, [len(own), 2 * len(own)])
-    accuracy, macro_f1, _ = agreement(truth, called)
-    new = ", ".join(sorted(set(truth) - set(known_types) - {""}))
-    return row | {"accuracy": accuracy, "macro_f1": macro_f1, "types_not_in_reference": new}
+    atlas, parents = load_obs(cells), json.loads(load_element(cells, "uns/parents"))
+    together = np.r_[atlas["cell_type"].to_numpy(dtype=str), own]
+    names = true_types(together, np.r_[atlas["batch"].cat.codes, np.full(len(own), -1)], parents)
+    truth = relabel(own, names)
+    new = ", ".join(sorted(set(truth) - set(map(names.get, known)) - {""}))
+    return row | agreement(truth, relabel(called, names)) | {"types_not_in_reference": new}

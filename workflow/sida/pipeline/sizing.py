@@ -3,7 +3,8 @@
 Rules and methods state what they use for each GB of data; `scripts/benchmark` measures it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 IDLE_MB = 2000
 """A process that has imported the scientific libraries, with the work that does not grow."""
@@ -13,6 +14,7 @@ SMALLEST_GB = 0.2
 """Networks take a fixed number of steps, so below this size their time stops falling."""
 LONGEST_MINUTES = 2 * 24 * 60
 ASSUMED_BATCHES = 10
+SCOREBOARD_FITS, SEARCHED_SETTINGS = 3, 4
 
 
 def memory_mb(copies: float, data_mb: float, attempt: int) -> int:
@@ -29,3 +31,12 @@ def batch_count(setting: str | int | Sequence[str]) -> int:
     if isinstance(setting, str):
         return ASSUMED_BATCHES
     return setting if isinstance(setting, int) else len(setting)
+
+
+def trainings(holdouts: Mapping[str, Any]) -> int:
+    """How many a job has, from the `holdouts` of its plan. Validation batches bring a search."""
+    if "repeats" in holdouts:
+        return holdouts["repeats"] * (SEARCHED_SETTINGS if holdouts["validation"] else 1)
+    if holdouts["kind"] == "scoreboard":
+        return SCOREBOARD_FITS
+    return batch_count(holdouts.get("queries", 1))

@@ -1,6 +1,9 @@
 """The work files that pass between rules."""
 
-from collections.abc import Mapping
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +14,66 @@ import pandas as pd
 
 from sida.core.cells import Cells, Expression
 from sida.core.files import atomic
+from sida.core.fit import Result
 
 REDUCTIONS = ("variable", "pcs", "batch_pcs")
 
 
-def save_arrays(path: str | Path, arrays: Mapping[str, Any]) -> None:
+def _save(path: str | Path, arrays: Mapping[str, Any]) -> None:
     with atomic(path) as scratch:
         np.savez(scratch, allow_pickle=False, **arrays)
 
 
-def load_arrays(path: str | Path, prefix: str = "") -> dict[str, np.ndarray]:
-    """The arrays whose names start with `prefix`, without it."""
+def _flat(value: Any, key: str) -> Iterator[tuple[str, np.ndarray]]:
+    if isinstance(value, Mapping | pd.DataFrame):
+        for name, part in value.items():
+            yield from _flat(part, f"{key}/{name}")
+    else:
+        array = np.asarray(value)
+        yield key, array.astype(str) if array.dtype == object else array
+
+
+def save_results(path: str | Path, results: Iterable[Any], references: bool = False) -> None:
+    """Each `Result` under its number, with its `reference` if those are asked for."""
+    arrays: dict[str, np.ndarray] = {}
+    for number, result in enumerate(results):
+        arrays.update(_flat({f.name: getattr(result, f.name) for f in fields(Result)}, str(number)))
+        if references:
+            arrays[f"{number}/reference"] = np.frombuffer(result.reference.to_bytes(), np.uint8)
+    _save(path, arrays)
+
+
+def load_results(path: str | Path, skip: str = "") -> list[Result]:
+    """`skip` names a field that is large and not needed."""
+    tree: dict[str, Any] = {}
     with np.load(path) as file:
-        return {key.removeprefix(prefix): file[key] for key in file if key.startswith(prefix)}
+        for key in file:
+            *branches, leaf = key.split("/")
+            node = reduce(lambda node, name: node.setdefault(name, {}), branches, tree)
+            if leaf not in ("reference", skip):
+                node[leaf] = file[key][()]
+    for saved in tree.values():
+        saved["tables"] = {name: pd.DataFrame(t) for name, t in saved.get("tables", {}).items()}
+    return [Result(**saved) for saved in tree.values()]
+
+
+def saved_references(path: str | Path) -> Iterator[io.BytesIO]:
+    with np.load(path) as file:
+        yield from (io.BytesIO(file[key].tobytes()) for key in file if key.endswith("/reference"))
 
 
 def load_embedding(path: str | Path) -> np.ndarray:
+    """That of the first result."""
     with np.load(path) as file:
-        return file["embedding"]
+        return file["0/embedding"]
+
+
+def stacked(paths: Iterable[str], table: str, methods: Sequence[str] = ()) -> pd.DataFrame:
+    """One table of each file's first result. With `methods`, a column says whose each is."""
+    parts = [load_results(path, "embedding")[0].tables[table] for path in paths]
+    if methods:
+        return pd.concat(parts, keys=methods, names=["method"]).reset_index(0)
+    return pd.concat(parts, ignore_index=True)
 
 
 def load_element(path: str | Path, key: str) -> Any:
@@ -42,12 +87,12 @@ def load_obs(path: str | Path) -> pd.DataFrame:
 
 
 def save_reductions(path: str | Path, expression: Expression) -> None:
-    save_arrays(path, {name: getattr(expression, name) for name in REDUCTIONS})
+    _save(path, {name: getattr(expression, name) for name in REDUCTIONS})
 
 
 def load_cells(path: str | Path, reductions: str | Path | None = None) -> Cells:
     """A harmonised collection, with each study's own depth of labels."""
     cells = Cells.from_anndata(ad.read_h5ad(path))
     if reductions:
-        vars(cells.expression).update(load_arrays(reductions))
+        vars(cells.expression).update(np.load(reductions))
     return cells

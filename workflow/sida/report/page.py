@@ -9,9 +9,9 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from sida.evaluation.summary import PAPER_METRICS, SCOREBOARD, role
+from sida.benchmark.metrics import titles
 from sida.methods import catalogue
-from sida.report.figures import style
+from sida.methods.catalogue import role, title
 from sida.report.verdict import verdict
 
 MOST_ROWS = 200
@@ -20,12 +20,13 @@ MOST_ROWS = 200
 def score_rows(table: pd.DataFrame, scores: Sequence[str]) -> list[dict[str, Any]]:
     """For each method its scores, with the best of each marked; the label control cannot be."""
     indexed = table.set_index(["method", "metric"])
-    best = table[table["method"] != "label_control"].groupby("metric")["value"].max()
+    best = table[~table["method"].isin(catalogue.cheats())].groupby("metric")["value"].max()
     return [
         {
             "method": method,
             "scores": [
-                entry | {"best": method != "label_control" and entry["value"] == best.get(score)}
+                entry
+                | {"best": method not in catalogue.cheats() and entry["value"] == best.get(score)}
                 for score in scores
                 for entry in [indexed.loc[(method, score)].to_dict()]
             ],
@@ -58,7 +59,7 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(method=style.title, role=role, number=_number)
+    environment.filters.update(method=title, role=role, number=_number)
     environment.tests["missing"] = pd.isna
     return environment.get_template("page.html").render(
         collection=collection,
@@ -73,8 +74,8 @@ def render(
         provenance=json.loads(Path(provenance).read_text(encoding="utf-8")),
         catalogue=catalogue.methods(),
         score_rows=score_rows,
-        score_titles=style.SCORE_TITLES,
-        paper_metrics=PAPER_METRICS,
-        scoreboard_scores=SCOREBOARD,
+        score_titles=titles(scoreboard=True) | titles(scoreboard=False),
+        paper_metrics=list(titles(scoreboard=False)),
+        scoreboard_scores=list(titles(scoreboard=True)),
         most_rows=MOST_ROWS,
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sida.evaluation.summary import role
+from sida.methods.catalogue import cheats, role
 
 SMALLEST_CLEAR_GAP = 0.01
 GAP_WITHOUT_REPEATS = 0.04
@@ -50,7 +50,7 @@ def _compare(means: pd.DataFrame, first: str, second: str) -> Comparison:
 
 def verdict(scoreboard: pd.DataFrame) -> Verdict | None:
     """None where no score applies to these cells."""
-    real = scoreboard[scoreboard["method"] != "label_control"].dropna(subset="value")
+    real = scoreboard[~scoreboard["method"].isin(cheats())].dropna(subset="value")
     means = real[real["metric"] == "mean"].set_index("method")
     means = means.sort_values("value", ascending=False, kind="stable")
     if means.empty:

@@ -51,6 +51,11 @@ $defs:
       description: Slow methods that run with the first seed only.
       <<: *names
       default: []
+    threads:
+      description: "Threads for a method's or classifier's jobs, such as `{scvi: 8}`, in place of those in the tables below."
+      type: object
+      additionalProperties: {type: integer, minimum: 1}
+      default: {}
     device:
       description: Where PyTorch runs. `auto` takes a GPU when there is one; `cuda` also asks a cluster for one.
       enum: [auto, cpu, cuda]
@@ -210,3 +215,24 @@ properties:
                 description: A column of the query's own labels, used only to score it.
                 type: string
                 not: {enum: [best_label, predicted_label]}
+              layer:
+                description: Where its expression is, a layer's name or `raw`, if not in `X`.
+                type: string
+              values:
+                description: What its values are, if that is not to be detected.
+                enum: [auto, counts, per_million, log, log2, log10]
+              gene_column:
+                description: Its genes' column of symbols.
+                type: string
+              format:
+                description: Its format, if the file's name does not tell.
+                enum: [h5ad, zarr, 10x_h5, mtx, table, r, npz]
+              orientation:
+                description: Of a CSV or TSV matrix, if the names do not tell.
+                enum: [auto, genes_by_cells, cells_by_genes]
+              align:
+                description: Whether to take it for one batch and remove its offset from the embedding.
+                type: boolean
+              as_batch:
+                description: Adds the layer `corrected`, as this batch of the reference would have measured it.
+                type: string

@@ -1,49 +1,96 @@
 """The reference file: a zip of `header.json` and plain `.npy` arrays.
 
-A part is a dataclass whose fields are parts or arrays. Each array names its axes in its
-annotation, as `Annotated[np.ndarray, "types genes"]`, and a file must agree on their lengths.
+`MEMBERS` ties each file member to the attribute that holds it, so attributes can be renamed freely.
+Each array names its axes in its annotation, as `Annotated[np.ndarray, "types genes"]`, and a file
+must agree on their lengths.
 """
 
 import json
 import zipfile
-from collections.abc import Iterator
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
+from io import BytesIO
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_type_hints
 
 import numpy as np
 
 from sida.core.errors import InputError
-from sida.core.files import atomic
 from sida.version import VERSION
 
 FORMAT = "sida reference"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER = "header.json"
 TEXT_FIELDS = ("names", "ids")
+
+MEMBERS = {
+    "space.names": "space/names",
+    "space.ids": "space/ids",
+    "space.levels": "space/levels",
+    "space.modelled": "space/modelled",
+    "classifier.type_names": "labeller/type_names",
+    "classifier.discriminant.means": "labeller/discriminant/means",
+    "classifier.discriminant.variances": "labeller/discriminant/variances",
+    "classifier.discriminant.factors": "labeller/discriminant/factors",
+    "classifier.discriminant.own_factors": "labeller/discriminant/own_factors",
+    "classifier.discriminant.noise": "labeller/discriminant/noise",
+    "classifier.discriminant.uncertainty": "labeller/discriminant/uncertainty",
+    "classifier.log_prior": "labeller/log_prior",
+    "classifier.max_detected": "labeller/deep",
+    "classifier.weight": "labeller/weight",
+    "classifier.confidence_weights": "labeller/confidence_weights",
+    "classifier.typical": "labeller/typical",
+    "classifier.spread": "labeller/spread",
+    "encoder.mean": "encoder/mean",
+    "encoder.axes": "encoder/axes",
+    "encoder.covariance": "encoder/covariance",
+    "encoder.noise": "encoder/noise",
+    "encoder.from_axes": "encoder/from_axes",
+    "encoder.from_types": "encoder/from_types",
+    "decoder.batch_names": "decoder/batch_names",
+    "decoder.weights": "decoder/weights",
+    "decoder.offsets": "decoder/offsets",
+    "decoder.departures": "decoder/departures",
+    "centroids.centres": "territories/centres",
+    "centroids.spreads": "territories/spreads",
+    "landmarks.embedding": "landmarks/embedding",
+    "landmarks.umap": "landmarks/umap",
+}
+IN_HEADER = {"classifier.constants": "constants", "origin": "origin"}
+
+HEADER_OF_VERSION_1 = {
+    "origin": {},
+    "constants": {  # format 1 left these to the code of its release
+        "scale_precision": 100.0,
+        "depth_weight": 0.4,
+        "angle_weight": 0.2,
+        "rival_weight": 0.2,
+        "faintness_weight": 1.0,
+        "blend_novelty": 0.9,
+        "empty_novelty": 10.0,
+        "least_error": 1e-4,
+        "type_term": 0.3,
+        "query_prior_cells": 5.0,
+        "umap_neighbours": 9.0,
+    },
+}
 
 Part = TypeVar("Part")
 
 
-def _arrays(part: Any, prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
-    for field in fields(part):
-        value = getattr(part, field.name)
-        if is_dataclass(value):
-            yield from _arrays(value, f"{prefix}{field.name}/")
-        else:
-            yield f"{prefix}{field.name}.npy", np.asarray(value)
-
-
-def save(part: Any, path: str | Path) -> None:
+def dump(reference: Any) -> bytes:
     header = {"format": FORMAT, "version": FORMAT_VERSION, "written_by": f"sida {VERSION}"}
-    with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as file:
+    header |= {key: attrgetter(attribute)(reference) for attribute, key in IN_HEADER.items()}
+    with zipfile.ZipFile(written := BytesIO(), "w") as file:
         # A bare ZipInfo has a fixed date, so equal references are equal files.
-        file.writestr(zipfile.ZipInfo(HEADER), json.dumps(header))
-        for name, array in _arrays(part):
-            member = zipfile.ZipInfo(name)
+        file.writestr(zipfile.ZipInfo(HEADER), json.dumps(header, default=vars))
+        for attribute, name in MEMBERS.items():
+            array = np.asarray(attrgetter(attribute)(reference))
+            member = zipfile.ZipInfo(f"{name}.npy")
             member.compress_type = zipfile.ZIP_DEFLATED if array.dtype.kind == "U" else 0
             with file.open(member, "w", force_zip64=True) as stream:
                 np.save(stream, array, allow_pickle=False)
+    return written.getvalue()
 
 
 def _read_array(file: zipfile.ZipFile, name: str, axes: str, sizes: dict[str, int]) -> np.ndarray:
@@ -61,20 +108,27 @@ def _read_array(file: zipfile.ZipFile, name: str, axes: str, sizes: dict[str, in
     return array
 
 
-def _read_part(file: zipfile.ZipFile, kind: Any, prefix: str, sizes: dict[str, int]) -> Any:
-    values = {}
-    for name, hint in get_type_hints(kind, include_extras=True).items():
-        if is_dataclass(hint):
-            values[name] = _read_part(file, hint, f"{prefix}{name}/", sizes)
-        elif hint is float:
-            values[name] = float(_read_array(file, prefix + name, "", sizes))
-        else:
-            values[name] = _read_array(file, prefix + name, get_args(hint)[1], sizes)
-    return kind(**values)
+def _read(file: zipfile.ZipFile, header: dict[str, Any], kind: Any) -> Any:
+    sizes: dict[str, int] = {}
+
+    def read(attribute: str, hint: Any) -> Any:
+        if attribute in IN_HEADER:
+            saved = header[IN_HEADER[attribute]]
+            if isinstance(hint, type) and is_dataclass(hint):  # none may take today's value
+                return hint(**{name: float(saved[name]) for name in get_type_hints(hint)})
+            return dict(saved)
+        if hint is float:
+            return float(_read_array(file, MEMBERS[attribute], "", sizes))
+        if attribute in MEMBERS:
+            return _read_array(file, MEMBERS[attribute], get_args(hint)[1], sizes)
+        hints = get_type_hints(hint, include_extras=True).items()
+        return hint(**{name: read(f"{attribute}.{name}".lstrip("."), h) for name, h in hints})
+
+    return read("", kind)
 
 
-def load(kind: type[Part], path: str | Path) -> Part:
-    if not Path(path).is_file():
+def load(kind: type[Part], path: str | Path | BytesIO) -> Part:
+    if not (isinstance(path, BytesIO) or Path(path).is_file()):
         raise InputError(f"{path}: no such file. Save a reference with `sida integrate --model`.")
     try:
         with zipfile.ZipFile(path) as file:
@@ -86,7 +140,9 @@ def load(kind: type[Part], path: str | Path) -> Part:
                     f"{path}: is a reference of format {header['version']}, and this sida reads "
                     f"up to {FORMAT_VERSION}. Upgrade sida, or build the reference again."
                 )
-            return _read_part(file, kind, "", {})
+            if header["version"] == 1:
+                header |= HEADER_OF_VERSION_1
+            return _read(file, header, kind)
     except (InputError, PermissionError):
         raise
     except Exception as error:  # zipfile, zlib, json and NumPy each raise several kinds

@@ -1,6 +1,7 @@
 """Fitting a reference's parts to the result of sida_plus."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -9,12 +10,12 @@ from threadpoolctl import threadpool_limits
 from sida.core.cells import Expression
 from sida.core.groups import capped_sample, pair_codes, rows_by_group
 from sida.model.features import chunks
-from sida.model.reference.calibration import fit_labeller
+from sida.model.reference.calibration import fit_classifier
+from sida.model.reference.classifier import UNKNOWN, Classifier
 from sida.model.reference.decoder import Decoder
 from sida.model.reference.genes import GeneSpace
-from sida.model.reference.labeller import UNKNOWN, Labeller
 from sida.model.reference.model import Reference
-from sida.model.reference.placement import Encoder, Landmarks, Territories
+from sida.model.reference.placement import Centroids, Encoder, Landmarks
 from sida.preprocess import CELL_TOTAL, log_normalise
 
 FITTING_CELLS = 30_000
@@ -37,6 +38,8 @@ class Training:
     type_codes: np.ndarray
     """The type of each cell whose label names exactly one, else -1."""
     seed: int
+    origin: dict[str, Any]
+    """The settings, the seed and the label hierarchy."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,18 +70,18 @@ def _gene_space(expression: Expression, rows: np.ndarray) -> GeneSpace:
     )
 
 
-def _encoder(sample: Sample, axes: np.ndarray, labeller: Labeller) -> Encoder:
+def _encoder(sample: Sample, axes: np.ndarray, classifier: Classifier) -> Encoder:
     logged, count = sample.logged, len(sample.embedding)
     mean = np.asarray(logged.mean(axis=0), dtype=np.float32).ravel()
     scores = logged @ axes - mean @ axes
     covariance = scores.T @ scores / count
     variance = np.square(logged.data).sum() / count - mean @ mean
     noise = max(float(variance - np.trace(covariance)), RIDGE * float(variance), TINY) / len(mean)
-    read = labeller.reader()
-    verdicts = (labeller.judge(read(logged[rows].toarray())) for rows in chunks(count))
-    chances = np.vstack([verdict.probabilities for verdict in verdicts])
+    read = classifier.scorer()
+    predictions = (classifier.predict(read(logged[rows].toarray())) for rows in chunks(count))
+    proba = np.vstack([prediction.probabilities for prediction in predictions])
     scale = np.sqrt(np.trace(covariance)) + TINY  # or the penalty would fall on types alone
-    weights = _ridge(np.hstack([scores, scale * chances]), sample.embedding, RIDGE * count)
+    weights = _ridge(np.hstack([scores, scale * proba]), sample.embedding, RIDGE * count)
     from_axes, from_types = np.split(weights, [axes.shape[1]])
     return Encoder(mean, axes, covariance, noise, from_axes, scale * from_types)
 
@@ -97,7 +100,7 @@ def _decoder(sample: Sample, axes: np.ndarray, batch_names: np.ndarray) -> Decod
     return Decoder(batch_names.astype(str), weights, offsets.astype(np.float32), departures)
 
 
-def _territories(embedding: np.ndarray, types: np.ndarray) -> Territories:
+def _centroids(embedding: np.ndarray, types: np.ndarray) -> Centroids:
     known = np.flatnonzero(types >= 0)
     moments = [
         (points.mean(axis=0, dtype=np.float64), points.var(axis=0, dtype=np.float64).sum())
@@ -105,10 +108,12 @@ def _territories(embedding: np.ndarray, types: np.ndarray) -> Territories:
         for points in [embedding[known[rows]]]
     ]
     centres, spreads = (np.array(part, dtype=np.float32) for part in zip(*moments, strict=True))
-    return Territories(centres, np.where(spreads > 0, spreads, spreads.mean()))
+    return Centroids(centres, np.where(spreads > 0, spreads, spreads.mean()))
 
 
-def _lessons(fitted: Training, doubted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _training_labels(
+    fitted: Training, doubted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The types to learn, each cell's given one, and the same without the doubted labels."""
     codes = fitted.type_codes
     if doubted.sum() < HARMLESS_DOUBTS * (codes >= 0).sum():
@@ -124,17 +129,18 @@ def _lessons(fitted: Training, doubted: np.ndarray) -> tuple[np.ndarray, np.ndar
 def build_reference(fitted: Training, embedding: np.ndarray, doubted: np.ndarray) -> Reference:
     expression, rng = fitted.expression, np.random.default_rng(fitted.seed)
     logged, batch_codes = expression.logged_variable, expression.batch_codes
-    names, given, trusted = _lessons(fitted, doubted)
-    labeller = fit_labeller(logged, names, given, trusted, batch_codes, fitted.seed)
+    names, given, trusted = _training_labels(fitted, doubted)
+    classifier = fit_classifier(logged, names, given, trusted, batch_codes, fitted.seed)
     rows = capped_sample(pair_codes(fitted.type_codes + 1, batch_codes), FITTING_CELLS, rng)
     space = _gene_space(expression, rows)
     sample = Sample(logged[rows], embedding[rows], batch_codes[rows])
     on_all_genes = replace(sample, logged=log_normalise(expression.values[rows]))
     return Reference(
         space,
-        labeller,
-        _encoder(sample, fitted.axes, labeller),
+        classifier,
+        _encoder(sample, fitted.axes, classifier),
         _decoder(on_all_genes, space.widen(fitted.axes), expression.batch_names),
-        _territories(embedding, trusted),
+        _centroids(embedding, trusted),
         Landmarks(embedding[:0], np.zeros((0, 2), dtype=np.float32)),
+        fitted.origin,
     )

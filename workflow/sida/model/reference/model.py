@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from sida.core.columns import categorical
+from sida.core.columns import categorical, check_key
 from sida.core.errors import InputError, warn
+from sida.core.files import atomic
 from sida.core.findings import Findings
 from sida.core.groups import capped_sample
 from sida.core.messages import counted
@@ -21,16 +23,15 @@ from sida.harmonise.genes import name_genes
 from sida.harmonise.values import linear_values, slot_genes
 from sida.model.features import chunks
 from sida.model.reference import archive
+from sida.model.reference.classifier import NOVELTY_LIMIT, UNKNOWN, Classifier
 from sida.model.reference.decoder import Decoder
 from sida.model.reference.genes import GeneSpace, Match, Names
-from sida.model.reference.labeller import NOVELTY_LIMIT, UNKNOWN, Labeller
-from sida.model.reference.placement import Encoder, Landmarks, Territories
+from sida.model.reference.placement import Centroids, Encoder, Landmarks
 
 EMBEDDING, UMAP, CORRECTED, RECORD = "X_sida_plus", "X_umap", "corrected", "sida_map"
 CORRECTED_CHUNK = 1_024
 LANDMARKS = 5_000
 GOOD_COVERAGE = 0.5
-EMPTY_NOVELTY = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +48,11 @@ class Mapped:
         """The share of the model's genes that the query has."""
         return self.match.coverage
 
-    def add_to(self, adata: AnnData, as_batch: str | None = None) -> None:
+    def add_to(self, adata: AnnData, as_batch: str | None, key_added: str | None) -> None:
         """Add all but the corrected layer, which is large enough to need streaming."""
         for name, values in self.table.items():
             adata.obs[name] = values.array
-        adata.obsm[EMBEDDING] = self.embedding
+        adata.obsm[key_added or EMBEDDING] = self.embedding
         if self.umap is not None:
             if UMAP in adata.obsm:
                 adata.obsm.setdefault(f"{UMAP}_query", adata.obsm[UMAP])
@@ -66,14 +67,27 @@ class Mapped:
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """All that mapping needs. Each cell is mapped on its own, whatever else is in the query."""
+    """A saved atlas. Each cell is mapped on its own, whatever else is in the query.
+
+    Attributes
+    ----------
+    origin
+        The seed, settings, label hierarchy and constants of its fit. Empty for format 1.
+
+    Examples
+    --------
+    >>> sida.integrate(adata, "batch", "cell_type", model="atlas.sida")
+    >>> sida.Reference.load("atlas.sida").origin["seed"]
+    0
+    """
 
     space: GeneSpace
-    labeller: Labeller
+    classifier: Classifier
     encoder: Encoder
     decoder: Decoder
-    territories: Territories
+    centroids: Centroids
     landmarks: Landmarks
+    origin: dict[str, Any]
 
     def with_umap(
         self, embedding: np.ndarray, umap: np.ndarray, labels: np.ndarray, seed: int = 0
@@ -89,11 +103,37 @@ class Reference:
         return replace(self, landmarks=Landmarks(embedding[rows], points))
 
     @classmethod
-    def load(cls, path: str | Path) -> Reference:
+    def load(cls, path: str | Path | BytesIO) -> Reference:
+        """Open a reference of this or any earlier release.
+
+        Parameters
+        ----------
+        path
+            A file from `integrate(model=...)`, `sida integrate --model` or the workflow.
+
+        Examples
+        --------
+        >>> reference = sida.Reference.load("atlas.sida")
+        """
         return archive.load(cls, path)
 
     def save(self, path: str | Path) -> None:
-        archive.save(self, path)
+        """Write the reference, in the current format.
+
+        Parameters
+        ----------
+        path
+            It is replaced only once the whole file is written.
+
+        Examples
+        --------
+        >>> reference.save("copy.sida")
+        """
+        with atomic(path) as scratch:
+            scratch.write_bytes(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        return archive.dump(self)
 
     @property
     def genes(self) -> np.ndarray:
@@ -107,16 +147,39 @@ class Reference:
 
     @property
     def types(self) -> np.ndarray:
-        return self.labeller.type_names
+        """The cell types that it can name."""
+        return self.classifier.type_names
 
     @property
     def batches(self) -> np.ndarray:
+        """The batches of the atlas, any of which can be `as_batch`."""
         return self.decoder.batch_names
 
     def corrected(
         self, embedding: np.ndarray, as_batch: str, columns: np.ndarray | slice = slice(None)
     ) -> np.ndarray:
-        """ln(1 + counts per 10,000) of `genes[columns]`, as that batch would have measured it."""
+        """Expression as one batch of the atlas would have measured it.
+
+        Parameters
+        ----------
+        embedding
+            Cells × dimensions, from `integrate` or `map`.
+        as_batch
+            One of `batches`.
+        columns
+            Positions in `genes`.
+
+        Returns
+        -------
+        ndarray
+            Cells × columns, as ln(1 + counts per 10,000).
+
+        Examples
+        --------
+        >>> points = reference.map(query).obsm["X_sida_plus"]
+        >>> reference.corrected(points, reference.batches[0], [0, 1]).shape[1]
+        2
+        """
         axes = self.space.widen(self.encoder.axes)
         return self.decoder.decode(embedding, as_batch, axes, columns)
 
@@ -140,11 +203,16 @@ class Reference:
         return match
 
     def add_corrected(
-        self, adata: AnnData, as_batch: str, source: str, gene_column: str | None = None
+        self,
+        adata: AnnData,
+        embedding: np.ndarray,
+        as_batch: str,
+        source: str,
+        gene_column: str | None = None,
     ) -> None:
         """Add `layers["corrected"]` from the embedding, and mark its genes in `var`."""
         match = self.match_genes(adata.var, source, gene_column)
-        blocks = self.corrected_blocks(adata.obsm[EMBEDDING], as_batch, match)
+        blocks = self.corrected_blocks(embedding, as_batch, match)
         adata.layers[CORRECTED] = sparse.vstack(list(blocks), format="csr")
         adata.var[CORRECTED] = match.positions >= 0
 
@@ -152,23 +220,23 @@ class Reference:
         self, blocks: Iterable[sparse.csr_matrix], match: Match, source: str, align: bool = False
     ) -> Mapped:
         """Map consecutive blocks of rows of linear values, holding one block at a time."""
-        read = self.labeller.reader(match.found)
+        read = self.classifier.scorer(match.found)
         encoder = self.encoder.restricted(match.found)
-        parts = []
+        constants, parts = self.classifier.constants, []
         for block in blocks:
             for rows in chunks(block.shape[0]):
                 logged = match.logged(block[rows])
-                chances, confidence, novelty = self.labeller.judge(read(logged))
-                best = np.where(logged.any(axis=1), chances.argmax(axis=1), -1)
-                parts.append((best, confidence, novelty, encoder.embed(logged, chances)))
+                proba, confidence, novelty = self.classifier.predict(read(logged))
+                best = np.where(logged.any(axis=1), proba.argmax(axis=1), -1)
+                parts.append((best, confidence, novelty, encoder.embed(logged, proba)))
         if not parts:
             raise InputError(f"{source}: there are no cells in it.")
         best, confidence, novelty, embedding = map(np.concatenate, zip(*parts, strict=True))
         parts.clear()
-        novelty[best < 0] = EMPTY_NOVELTY
+        novelty[best < 0] = constants.empty_novelty
         predicted = np.where(novelty > NOVELTY_LIMIT, -1, best)
         if align:
-            embedding = self.territories.align(embedding, predicted)
+            embedding = self.centroids.align(embedding, predicted, constants.query_prior_cells)
         names = [*self.types.tolist(), UNKNOWN]
         table = {
             "best_label": categorical(names, best),
@@ -177,7 +245,8 @@ class Reference:
             "novelty": novelty,
         }
         _report(match, int((best < 0).sum()), source)
-        return Mapped(pd.DataFrame(table), embedding, self.landmarks.place(embedding), match, self)
+        umap = self.landmarks.place(embedding, int(constants.umap_neighbours))
+        return Mapped(pd.DataFrame(table), embedding, umap, match, self)
 
     def map_values(self, values: sparse.csr_matrix, genes: Names) -> Mapped:
         """Map a cells × genes matrix of counts or per-million values."""
@@ -189,18 +258,43 @@ class Reference:
         as_batch: str | None = None,
         *,
         align: bool = False,
+        key_added: str | None = None,
         layer: str | None = None,
         values: str = "auto",
         gene_column: str | None = None,
         copy: bool = True,
-        source: str = "query",
+        _source: str = "query",
     ) -> AnnData:
-        """A copy of `adata`, or itself, with labels in `obs` and coordinates in `obsm`.
+        """Label new cells, and place them in the atlas's embedding.
 
-        `as_batch` adds `layers["corrected"]`. `align` takes the query for one batch and removes its
-        offset from the embedding; labels stay the same. `layer` names where expression is, and
-        `values` its kind, if not `X` and not to be detected. `uns["sida_map"]` has the coverage.
+        Parameters
+        ----------
+        adata
+            Cells × genes. Genes are matched by id or name, in any order.
+        as_batch
+            Adds `layers["corrected"]`: expression as this batch would have measured it.
+        align
+            Take the query for one batch, and remove its offset from the embedding.
+        key_added
+            The embedding's key in `obsm`. By default `"X_sida_plus"`.
+        layer, values, gene_column
+            As for `integrate`.
+        copy
+            With `False`, change `adata` itself.
+
+        Returns
+        -------
+        AnnData
+            With [labels in `obs` and coordinates in `obsm`](reference.md#what-is-added).
+
+        Examples
+        --------
+        >>> labelled = reference.map(query)
+        >>> bool(labelled.obs["best_label"].isin(reference.types).all())
+        True
         """
+        check_key(key_added)
+        source = _source
         if as_batch is not None:
             self.decoder.position(as_batch)
         match = self.match_genes(slot_genes(adata, layer), source, gene_column)
@@ -210,9 +304,9 @@ class Reference:
         mapped = self.map_blocks([linear], match, source, align)
         if copy:
             adata = adata.to_memory() if adata.isbacked else adata.copy()
-        mapped.add_to(adata, as_batch)
+        mapped.add_to(adata, as_batch, key_added)
         if as_batch is not None:
-            self.add_corrected(adata, as_batch, source, gene_column)
+            self.add_corrected(adata, mapped.embedding, as_batch, source, gene_column)
         return adata
 
 

@@ -8,10 +8,7 @@ import numpy as np
 from sida.core.groups import sum_by_group
 from sida.model.features import chunks
 
-NEIGHBOURS = 9
 PLACING_CHUNK = 256
-PRIOR_CELLS = 5
-"""A type's own shift and spread are shrunk to the whole query's by this many cells."""
 TINY = 1e-9
 
 
@@ -41,25 +38,25 @@ class Encoder:
 
 
 @dataclass(frozen=True, eq=False)
-class Territories:
+class Centroids:
     """Where each type lies in the embedding."""
 
     centres: Annotated[np.ndarray, "types dimensions"]
     spreads: Annotated[np.ndarray, "types"]
     """The mean squared distance from the centre."""
 
-    def align(self, embedding: np.ndarray, types: np.ndarray) -> np.ndarray:
+    def align(self, embedding: np.ndarray, types: np.ndarray, prior_cells: float) -> np.ndarray:
         """Give a batch's types these centres and spreads. Cells of type -1 follow the batch."""
         known, count = types >= 0, len(self.centres)
         codes = types[known]
-        sizes = np.bincount(codes, minlength=count) + PRIOR_CELLS
+        sizes = np.bincount(codes, minlength=count) + prior_cells
         offsets = embedding[known] - self.centres[codes]
-        whole = offsets.sum(axis=0) / (len(codes) + PRIOR_CELLS)
-        shifts = (sum_by_group(offsets, codes, count) + PRIOR_CELLS * whole) / sizes[:, None]
+        whole = offsets.sum(axis=0) / (len(codes) + prior_cells)
+        shifts = (sum_by_group(offsets, codes, count) + prior_cells * whole) / sizes[:, None]
         offsets -= shifts.astype(np.float32)[codes]
         ratios = np.einsum("ij,ij->i", offsets, offsets) / (self.spreads[codes] + TINY)
-        usual = (ratios.sum() + PRIOR_CELLS) / (len(codes) + PRIOR_CELLS)
-        ratios = (np.bincount(codes, ratios, count) + PRIOR_CELLS * usual) / sizes
+        usual = (ratios.sum() + prior_cells) / (len(codes) + prior_cells)
+        ratios = (np.bincount(codes, ratios, count) + prior_cells * usual) / sizes
         offsets /= np.sqrt(ratios)[codes, None]
         aligned = embedding - whole
         aligned[known] = self.centres[codes] + offsets
@@ -73,15 +70,15 @@ class Landmarks:
     embedding: Annotated[np.ndarray, "landmarks dimensions"]
     umap: Annotated[np.ndarray, "landmarks plane"]
 
-    def place(self, embedding: np.ndarray) -> np.ndarray | None:
+    def place(self, embedding: np.ndarray, neighbours: int) -> np.ndarray | None:
         if not len(self.umap):
             return None
         pieces = chunks(len(embedding), PLACING_CHUNK)
-        return np.vstack([self._place(embedding[rows]) for rows in pieces])
+        return np.vstack([self._place(embedding[rows], neighbours) for rows in pieces])
 
-    def _place(self, embedding: np.ndarray) -> np.ndarray:
+    def _place(self, embedding: np.ndarray, neighbours: int) -> np.ndarray:
         """The middle of the nearest landmarks. Outlying ones would pull it between islands."""
-        count = min(NEIGHBOURS, len(self.umap))
+        count = min(neighbours, len(self.umap))
         distances = np.square(self.embedding).sum(axis=1) / 2 - embedding @ self.embedding.T
         nearest = self.umap[np.argpartition(distances, count - 1, axis=1)[:, :count]]
         offsets = np.linalg.norm(nearest - np.median(nearest, axis=1, keepdims=True), axis=2)

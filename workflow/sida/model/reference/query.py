@@ -5,6 +5,7 @@ from typing import Any
 
 import anndata as ad
 
+from sida.core.columns import check_key
 from sida.core.errors import warn
 from sida.core.findings import Findings
 from sida.harmonise.streaming import can_stream, opened, write_extended
@@ -20,6 +21,7 @@ def map_file(
     *,
     as_batch: str | None = None,
     align: bool = False,
+    key_added: str | None = None,
     layer: str | None = None,
     values: str = "auto",
     gene_column: str | None = None,
@@ -32,6 +34,7 @@ def map_file(
     """
     if as_batch is not None:
         reference.decoder.position(as_batch)
+    check_key(key_added)
     source = str(path)
     if reading or not can_stream(path, layer):
         from sida.io.readers import read_cells
@@ -41,11 +44,12 @@ def map_file(
             adata,
             as_batch,
             align=align,
+            key_added=key_added,
             layer=layer,
             values=values,
             gene_column=gene_column,
             copy=False,
-            source=source,
+            _source=source,
         )
         write_h5ad(adata, out)
         return adata
@@ -57,7 +61,7 @@ def map_file(
         warn(findings.warnings)
         mapped = reference.map_blocks(stream.blocks(kind), match, source, align)
     shell, layers = stream.shell, {}
-    mapped.add_to(shell, as_batch)
+    mapped.add_to(shell, as_batch, key_added)
     if as_batch is not None:
         if layer == "raw":  # a layer has the genes of X
             match = reference.match_genes(shell.var, source, gene_column)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from sida.classification.catalogue import classifiers
+from sida.methods.catalogue import classifiers, title
 from sida.report.figures import style
 from sida.report.figures.heatmaps import MOST_TICKS, heatmap
 from sida.report.figures.scatter import coloured, draw_cells
@@ -29,7 +29,7 @@ def scores(table: pd.DataFrame) -> Figure:
                 rows["mutual_information"],
                 rows[score],
                 rows[f"{score}_sd"].fillna(0),
-                label=style.title(method),
+                label=title(method),
                 color=colours[method],
                 marker=MARKERS[order.index(method) % len(MARKERS)],
                 ls="--" if classifiers()[method].saw_test_cells else "-",
@@ -51,7 +51,7 @@ def by_type(table: pd.DataFrame) -> Figure:
     for panel, split in zip(axes, splits, strict=True):
         rows = table[table["split"] == split]
         values = rows.pivot(index="cell_type", columns="method", values="accuracy")[methods]
-        image = heatmap(panel, values.rename(columns=style.title), 0, numbered=types < MOST_TICKS)
+        image = heatmap(panel, values.rename(columns=title), 0, numbered=types < MOST_TICKS)
         bits = split.removeprefix("mi_")
         panel.set_title(
             "All training cells" if bits == split else f"Mutual information {bits} requested"
@@ -72,7 +72,7 @@ def representations(
     figure, axes = style.panels(len(layouts), columns, style.WIDTH / columns + 0.15)
     for panel, ((method, kind), points) in zip(axes, layouts.items(), strict=True):
         draw_cells(panel, points, coloured(names, palette))
-        panel.set_title(f"{style.title(method)}, {style.LAYOUT_TITLES[kind]}")
+        panel.set_title(f"{title(method)}, {style.LAYOUT_TITLES[kind]}")
     figure.suptitle(heading)
     style.legend(figure, {name: palette[name] for name in np.unique(names)})
     return figure

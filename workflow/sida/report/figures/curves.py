@@ -3,6 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from sida.methods.catalogue import title
 from sida.report.figures import style
 
 POINTS = 100
@@ -18,7 +19,7 @@ def training(table: pd.DataFrame) -> Figure:
         for term, curve in table[table["method"] == method].groupby("term", sort=False):
             smooth = curve["loss"].rolling(max(1, len(curve) // POINTS), min_periods=1, center=True)
             panel.plot(curve["step"], smooth.mean(), lw=0.9, label=str(term).replace("_", " "))
-        panel.set(title=style.title(method), xlabel="Step or epoch", ylabel="Loss")
+        panel.set(title=title(method), xlabel="Step or epoch", ylabel="Loss")
         panel.legend(fontsize=6)
     figure.suptitle("Training")
     return figure

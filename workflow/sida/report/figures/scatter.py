@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 
+from sida.methods.catalogue import title
 from sida.report.figures import style
 
 MOST_POINTS = 100_000
@@ -39,7 +40,7 @@ def grid(
     colours = coloured(names, palette)
     for panel, (method, points) in zip(axes, layouts.items(), strict=True):
         draw_cells(panel, points, colours)
-        panel.set_title(style.title(method))
+        panel.set_title(title(method))
     figure.suptitle(heading)
     style.legend(figure, {name: palette[name] for name in np.unique(names)})
     return figure

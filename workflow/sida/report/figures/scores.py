@@ -1,53 +1,46 @@
 """Figures of score tables: one panel a score, one row a method."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
+import seaborn as sns
 from matplotlib.figure import Figure
 
-from sida.evaluation.summary import PAPER_METRICS, SCOREBOARD, role
+from sida.benchmark.metrics import titles
+from sida.methods.catalogue import role, title
 from sida.report.figures import style
+
+BARS = {"errorbar": "sd", "err_kws": {"lw": 0.7, "color": "black"}, "saturation": 1, "width": 0.72}
+DOTS = {"jitter": False, "size": 3.5, "alpha": 0.6, "clip_on": False}
 
 
 def _by_method(
-    table: pd.DataFrame,
-    scores: Sequence[str],
-    heading: str,
-    draw: Callable[[Axes, int, pd.DataFrame, str], None],
+    table: pd.DataFrame, scores: Mapping[str, str], heading: str, dots: bool = False
 ) -> Figure:
-    methods = list(table["method"].unique())
-    height = 0.16 * len(methods) + 0.5
-    figure, axes = style.panels(len(scores), 3, height, extra=0.4, share_y=True)
+    """Bars of the mean and standard deviation, or one dot a row."""
+    roles = {method: role(method) for method in table["method"].unique()}
+    colours = {method: style.ROLE_COLOURS[name] for method, name in roles.items()}
+    plot, look = (sns.stripplot, DOTS) if dots else (sns.barplot, BARS)
+    figure, axes = style.panels(len(scores), 3, 0.16 * len(roles) + 0.5, extra=0.4, share_y=True)
     for panel, score in zip(axes, scores, strict=True):
-        panel.set_title(style.SCORE_TITLES.get(score, score))
-        panel.set_yticks(range(len(methods)), [style.short(style.title(name)) for name in methods])
-        panel.set_ylim(len(methods) - 0.4, -0.6)
-        panel.tick_params(axis="y", length=0)
-        for row, method in enumerate(methods):
-            values = table[(table["method"] == method) & (table["metric"] == score)]
-            if values["value"].isna().all():
-                panel.text(0.02, row, "does not apply", va="center", color="#777777", fontsize=6)
-            else:
-                draw(panel, row, values, style.ROLE_COLOURS[role(method)])
+        rows = table[table["metric"] == score]
+        by_method = {"y": "method", "hue": "method", "order": list(roles), "palette": colours}
+        plot(rows, x="value", legend=False, ax=panel, **by_method, **look)
+        summary = rows.groupby("method")["value"].agg(["mean", "std"]).reindex(list(roles))
+        for row, (mean, sd) in enumerate(summary.fillna({"std": 0}).to_numpy()):
+            if np.isnan(mean):
+                panel.text(0.02, row, "does not apply", va="center", color="#777777", size=6)
+            elif not dots:
+                number = f" {mean:z.2f}" if mean < 10 else f" {mean:,.0f}"
+                panel.text(max(mean + sd, 0), row, number, va="center", size=6)
+        panel.set(title=scores[score], xlabel="", ylabel="", xmargin=0.2)
+        panel.set_yticks(range(len(roles)), [style.short(title(name)) for name in roles])
+        panel.set_ylim(len(roles) - 0.4, -0.6)
+        panel.tick_params(axis="y", length=0, gridOn=dots, grid_color="#eeeeee")
     figure.suptitle(heading)
-    roles = {role(method) for method in methods}
-    style.legend(figure, {name: c for name, c in style.ROLE_COLOURS.items() if name in roles})
+    style.legend(figure, {k: c for k, c in style.ROLE_COLOURS.items() if k in roles.values()})
     return figure
-
-
-def _bar(panel: Axes, row: int, values: pd.DataFrame, colour: str, form: str = "z.2f") -> None:
-    spread = values["value"].std()
-    bars = panel.barh(
-        row,
-        values["value"].mean(),
-        height=0.72,
-        color=colour,
-        xerr=spread if spread > 0 else None,
-        error_kw={"elinewidth": 0.7},
-    )
-    panel.bar_label(bars, fmt=f"{{:{form}}}", padding=2, fontsize=6)
 
 
 def _unit_axes(figure: Figure) -> Figure:
@@ -59,42 +52,30 @@ def _unit_axes(figure: Figure) -> Figure:
 
 def metrics(by_seed: pd.DataFrame) -> Figure:
     heading = "The SIDA paper's metrics, scored on the training labels"
-    return _unit_axes(_by_method(by_seed, PAPER_METRICS, heading, _bar))
+    return _unit_axes(_by_method(by_seed, titles(scoreboard=False), heading))
 
 
 def scoreboard(by_seed: pd.DataFrame) -> Figure:
     heading = "Scoreboard: scored on what each method was not told"
-    return _unit_axes(_by_method(by_seed, SCOREBOARD, heading, _bar))
+    return _unit_axes(_by_method(by_seed, titles(scoreboard=True), heading))
 
 
 def robustness(by_seed: pd.DataFrame) -> Figure:
-    def dots(panel: Axes, row: int, values: pd.DataFrame, colour: str) -> None:
-        panel.axhline(row, color="#eeeeee", lw=0.5, zorder=0)
-        offsets = 0.4 * ((np.arange(len(values)) + 0.5) / len(values) - 0.5)
-        panel.scatter(
-            values["value"], row + offsets, s=9, color=colour, linewidths=0, clip_on=False
-        )
-
     heading = "One dot for each seed, scored on the training labels"
-    return _unit_axes(_by_method(by_seed, PAPER_METRICS, heading, dots))
+    return _unit_axes(_by_method(by_seed, titles(scoreboard=False), heading, dots=True))
 
 
 def runtime(table: pd.DataFrame) -> Figure:
-    titles = {"seconds": "Seconds", "cpu_seconds": "CPU seconds", "peak_mib": "Peak memory (MiB)"}
-    long = table.rename(columns=titles).melt("method", list(titles.values()), "metric")
-
-    def bar(panel: Axes, row: int, values: pd.DataFrame, colour: str) -> None:
-        _bar(panel, row, values, colour, ".1f" if values["value"].mean() < 10 else ".0f")
-        panel.margins(x=0.2)
-
-    return _by_method(long, list(titles.values()), "Cost of one integration", bar)
+    names = {"seconds": "Seconds", "cpu_seconds": "CPU seconds", "peak_mib": "Peak memory (MiB)"}
+    long = table.melt("method", list(names), "metric")
+    return _by_method(long, names, "Cost of one integration")
 
 
 def mapping_means(table: pd.DataFrame) -> Figure:
     if table.empty:
         return style.notice("No batch could be left out: that takes two labelled batches.")
-    titles = {"accuracy": "Accuracy", "macro_f1": "Macro F1"}
-    by_query = table.groupby(["method", "query"], sort=False)[list(titles)].mean().reset_index()
-    long = by_query.rename(columns=titles).melt("method", list(titles.values()), "metric")
+    names = {"accuracy": "Accuracy", "macro_f1": "Macro F1"}
+    by_query = table.groupby(["method", "query"], sort=False)[list(names)].mean().reset_index()
+    long = by_query.melt("method", list(names), "metric")
     heading = "Leave-one-batch-out mapping: mean and spread over queries"
-    return _unit_axes(_by_method(long, list(titles.values()), heading, _bar))
+    return _unit_axes(_by_method(long, names, heading))

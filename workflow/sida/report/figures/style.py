@@ -11,10 +11,8 @@ from matplotlib.colors import hsv_to_rgb, to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from sida.classification.catalogue import classifiers
 from sida.core.cells import UNLABELLED
 from sida.core.files import atomic
-from sida.methods import catalogue
 
 WIDTH = 7.2  # inches: two journal columns
 GREY = "#c8c8c8"
@@ -25,22 +23,7 @@ ROLE_COLOURS = {
     "control": "#9a9a9a",
     "brought": "#009e73",
 }
-OTHER_TITLES = {"single_batch": "One batch", "sida_plus_corrected": "SIDA+, corrected genes"}
 LAYOUT_TITLES = {"pca": "PCA", "tsne": "t-SNE", "umap": "UMAP"}
-SCORE_TITLES = {
-    "positive_rate": "Positive rate",
-    "true_positive_rate": "True-positive rate",
-    "kbet": "kBET acceptance",
-    "lisi_f1": "LISI F1",
-    "asw_f1": "ASW F1",
-    "ari_f1": "ARI F1",
-    "hidden": "Hidden labels",
-    "subtype": "Subtypes",
-    "noisy": "Noisy labels",
-    "mixing": "Mixing",
-    "structure": "Structure",
-    "mean": "Mean",
-}
 WIDE_COVERAGE_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS")
 
 mpl.rcParams.update(
@@ -60,11 +43,6 @@ mpl.rcParams.update(
         "text.parse_math": False,  # a cell type may be called $x$
     }
 )
-
-
-def title(method: str) -> str:
-    entry = catalogue.methods().get(method) or classifiers().get(method)
-    return entry.title if entry else OTHER_TITLES.get(method, method)
 
 
 def short(name: str) -> str:

@@ -1,0 +1,1 @@
+"""Holding labels out, fitting a method on the rest, and scoring it."""

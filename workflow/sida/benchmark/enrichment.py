@@ -1,0 +1,101 @@
+"""Gene sets that are over-represented among a classifier's key genes."""
+
+import gzip
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from sida.core.errors import InputError
+
+TOP = 100
+"""The key genes of a type are this many leading ones of its ranking."""
+SMALLEST_SET, LARGEST_SET = 5, 500
+TERMS = 20
+COLUMNS = [
+    "method", "cell_type", "term", "description", "overlap", "term_size", "list_size",
+    "background_size", "fold_enrichment", "p_value", "adjusted_p_value", "genes",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class GeneSet:
+    term: str
+    description: str
+    genes: frozenset[str]
+    """In upper case: symbols are matched without regard to case."""
+
+
+def read_gmt(path: str | Path) -> list[GeneSet]:
+    """A GMT file, plain or `.gz`: a name, a description and genes on each line, between tabs."""
+    try:
+        raw = Path(path).read_bytes()
+        text = (gzip.decompress(raw) if Path(path).suffix == ".gz" else raw).decode("utf-8-sig")
+    except (OSError, EOFError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} cannot be read ({error}). Give a GMT file.") from error
+    sets = []
+    for number, line in enumerate(text.splitlines(), start=1):
+        fields = [field.strip() for field in line.split("\t")]
+        if not any(fields):
+            continue
+        if len(fields) < 3:
+            raise InputError(
+                f"{path}, line {number}, is not GMT. "
+                "Each line needs a name, a description and genes, between tabs."
+            )
+        genes = frozenset(gene.upper() for gene in fields[2:] if gene)
+        sets.append(GeneSet(fields[0], fields[1], genes))
+    if not sets:
+        raise InputError(f"{path} holds no gene sets. Give a GMT file.")
+    return sets
+
+
+def _test(hits: Sequence[str], sets: Sequence[GeneSet], background: int) -> pd.DataFrame:
+    """One-sided hypergeometric tests of every set, which must lie within the background."""
+    spelling = {gene.upper(): gene for gene in hits}
+    shared = [[name for key, name in spelling.items() if key in each.genes] for each in sets]
+    overlap = np.array([len(genes) for genes in shared])
+    sizes = np.array([len(each.genes) for each in sets])
+    # Thousands of sets have only a few hundred distinct pairs of counts, and the tail is slow.
+    pairs, inverse = np.unique(np.stack([overlap, sizes]), axis=1, return_inverse=True)
+    p_values = stats.hypergeom.sf(pairs[0] - 1, background, pairs[1], len(spelling))[inverse]
+    return pd.DataFrame(
+        {
+            "term": [each.term for each in sets],
+            "description": [each.description for each in sets],
+            "overlap": overlap,
+            "term_size": sizes,
+            "list_size": len(spelling),
+            "background_size": background,
+            "fold_enrichment": overlap / len(spelling) / (sizes / background),
+            "p_value": p_values,
+            "adjusted_p_value": stats.false_discovery_control(np.clip(p_values, 0, 1)),
+            "genes": [",".join(genes) for genes in shared],
+        }
+    )
+
+
+def enrich(ranking: pd.DataFrame, gene_sets: Sequence[GeneSet], top: int = TOP) -> pd.DataFrame:
+    """The best terms for the `top` genes of each method and type, in rankings from `rank_genes`.
+
+    A method's background is all its ranked genes, and a set is tested if its size there is within
+    bounds. Benjamini-Hochberg's correction is over all sets tested for one method and type.
+    """
+    tables = []
+    for method, ranked in ranking.groupby("method", sort=False):
+        background = frozenset(gene.upper() for gene in ranked["gene"].unique())
+        within = (GeneSet(s.term, s.description, s.genes & background) for s in gene_sets)
+        tested = [each for each in within if SMALLEST_SET <= len(each.genes) <= LARGEST_SET]
+        if not tested:
+            raise InputError(
+                f"No gene set holds {SMALLEST_SET} to {LARGEST_SET} of {method}'s genes, such as "
+                f"{ranked['gene'].iloc[0]}. Use a GMT file that names genes as the data do."
+            )
+        for cell_type, best in ranked[ranked["rank"] <= top].groupby("cell_type", sort=False):
+            table = _test(list(best["gene"]), tested, len(background))
+            table = table[table["overlap"] > 0].sort_values(["p_value", "term"]).head(TERMS)
+            tables.append(table.assign(method=method, cell_type=cell_type)[COLUMNS])
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=COLUMNS)

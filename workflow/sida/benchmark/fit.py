@@ -1,0 +1,41 @@
+"""Fitting any method on any holdout."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sida.benchmark.holdouts import Holdout
+from sida.core.fit import Result, Run
+from sida.core.usage import usage
+from sida.methods.runner import run_method
+from sida.methods.task import Inputs, Task
+
+
+def task_of(holdout: Holdout, aligned: np.ndarray | None = None) -> Task:
+    """`aligned` is an aligner's embedding of the `pooled` cells."""
+    validation = holdout.cells.subset(holdout.validation) if len(holdout.validation) else None
+    inputs = None
+    if aligned is not None:
+        ends = np.cumsum([len(holdout.given), len(holdout.validation)])
+        train, held, test = np.split(aligned, ends)
+        inputs = Inputs(train, held if validation else None, test)
+    return Task(holdout.given, validation, holdout.test, inputs)
+
+
+def fit(
+    method: str,
+    holdout: Holdout,
+    run: Run = Run(),  # noqa: B008 (it is frozen)
+    settings: Mapping[str, Any] | None = None,
+    step: str = "integrate",
+    aligned: np.ndarray | None = None,
+) -> Result:
+    """One step of a method, under the holdout's seed. Its tables gain `cost`."""
+    given = task_of(holdout, aligned) if step == "classify" else holdout.given
+    start = usage()
+    result = run_method(method, given, replace(run, seed=holdout.seed), settings, step)
+    cost = pd.DataFrame([usage(start) | {"threads": run.threads}]).round(2)
+    return replace(result, tables=result.tables | {"cost": cost})

@@ -1,0 +1,1 @@
+"""Leave-one-batch-out mapping, as in the SIDA paper."""

@@ -1,0 +1,159 @@
+"""Scores of an integration that are taken on something that the method was not told."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import f1_score
+
+from sida.benchmark.holdouts import Holdout, as_given, spoiled
+from sida.core.cells import UNLABELLED, Cells
+from sida.core.neighbours import nearest, nearest_others
+from sida.core.sampling import deep_sample, stratified_sample
+from sida.labels.hierarchy import true_labels
+from sida.preprocess import principal_components
+
+VOTERS = 15
+FEWEST_TO_LEARN = 20
+FEWEST_TO_SCORE = 10
+MIXING_NEIGHBOURS = 20
+FEWEST_TO_MIX = 100
+STRUCTURE_NEIGHBOURS = 15
+STRUCTURE_COMPONENTS = 30
+FEWEST_WITH_STRUCTURE = 60
+MERGED_RISE = 0.15
+
+ByType = list[tuple[str, float]]
+"""The values that a score averages, each with its cell type."""
+
+
+class Trial(NamedTuple):
+    """What a method made of one holdout. Both have a row for every cell."""
+
+    embedding: np.ndarray
+    scored: np.ndarray
+
+
+@dataclass
+class Scoreboard:
+    """One draw of hidden and shuffled cells, on which any number of methods can be scored."""
+
+    cells: Cells
+    seed: int = 0
+    max_cells: int = 20_000
+
+    @cached_property
+    def holdouts(self) -> dict[str, Holdout]:
+        every = (as_given(self.cells, self.seed), *spoiled(self.cells, self.seed))
+        return {holdout.name: holdout for holdout in every}
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        return true_labels(self.cells)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The labelled cells, or a stratified sample of them."""
+        labelled = np.flatnonzero(self.truth != UNLABELLED)
+        return labelled[stratified_sample(self.truth[labelled], self.max_cells)]
+
+    @cached_property
+    def types(self) -> np.ndarray:
+        return self.truth[self.rows]
+
+    @cached_property
+    def batches(self) -> np.ndarray:
+        return self.cells.expression.batch_codes[self.rows]
+
+    @cached_property
+    def structure_rows(self) -> np.ndarray:
+        """Spread over many batches, `rows` would hold too few cells of each for `structure`."""
+        labelled = np.flatnonzero(self.truth != UNLABELLED)
+        batches = self.cells.expression.batch_codes[labelled]
+        return labelled[deep_sample(self.truth[labelled], batches, self.max_cells)]
+
+    @cached_property
+    def own_neighbours(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each large (batch, type): its rows, and their neighbours in the batch's own PCA."""
+        expression, groups = self.cells.expression, []
+        batches = expression.batch_codes[self.structure_rows]
+        for batch in np.unique(batches):
+            members = self.structure_rows[batches == batch]
+            names, sizes = np.unique(self.truth[members], return_counts=True)
+            if sizes.max() < FEWEST_WITH_STRUCTURE:
+                continue
+            own = principal_components(expression.logged_variable[members], STRUCTURE_COMPONENTS)
+            for name in names[sizes >= FEWEST_WITH_STRUCTURE]:
+                inside = self.truth[members] == name
+                groups.append(
+                    (members[inside], nearest_others(own[inside], STRUCTURE_NEIGHBOURS)[1])
+                )
+        return groups
+
+    def transfer(self, trial: Trial) -> ByType:
+        """F1 of a vote among each scored cell's nearest cells in other batches."""
+        points, scored = (part[self.rows] for part in trial)
+        names, codes = np.unique(self.types, return_inverse=True)
+        voted = np.full(len(codes), -1)
+        for batch in np.unique(self.batches):
+            outside = self.batches != batch
+            learnable = np.bincount(codes[outside], minlength=len(names)) >= FEWEST_TO_LEARN
+            asked = scored & ~outside & learnable[codes]
+            if asked.any():
+                ballots = codes[outside][nearest(points[outside], points[asked], VOTERS)[1]]
+                voted[asked] = [np.bincount(ballot).argmax() for ballot in ballots]
+        truth, voted = codes[voted >= 0], voted[voted >= 0]
+        counted = np.flatnonzero(np.bincount(truth) >= FEWEST_TO_SCORE)
+        if not len(counted):
+            return []
+        scores = f1_score(truth, voted, labels=counted, average=None)
+        return list(zip(names[counted], scores, strict=True))
+
+    def mixing(self, trial: Trial) -> ByType:
+        """Within a type: the share of neighbours from other batches, over the share by chance."""
+        (points, scored), ratios = (part[self.rows] for part in trial), []
+        for name in np.unique(self.types):
+            members = self.types == name
+            batches, asked = self.batches[members], scored[members]
+            if len(batches) >= FEWEST_TO_MIX and np.ptp(batches) > 0 and asked.any():
+                around = batches[nearest_others(points[members], MIXING_NEIGHBOURS)[1][asked]]
+                by_chance = 1 - np.bincount(batches)[batches[asked]].mean() / len(batches)
+                ratios.append((name, min(1.0, (around != batches[asked, None]).mean() / by_chance)))
+        return ratios
+
+    def structure(self, trial: Trial) -> ByType:
+        """Within a batch and type: the share of its own neighbours kept, above chance."""
+        shares = []
+        for members, before in self.own_neighbours:
+            _, after = nearest_others(trial.embedding[members], STRUCTURE_NEIGHBOURS)
+            kept = (after[:, :, None] == before[:, None, :]).any(axis=2).mean()
+            chance = STRUCTURE_NEIGHBOURS / (len(members) - 1)
+            shares.append((self.truth[members[0]], (kept - chance) / (1 - chance)))
+        return shares
+
+    def _neighbour_shares(self, embedding: np.ndarray, scored: np.ndarray) -> pd.Series:
+        """For each pair of types, the share of the second among the first's neighbours."""
+        around = self.types[nearest_others(embedding[self.rows], VOTERS)[1][scored]]
+        own = np.repeat(self.types[scored], around.shape[1])
+        pairs = pd.DataFrame({"cell_type": own, "merged_with": around.ravel()})
+        return pairs.groupby("cell_type")["merged_with"].value_counts(normalize=True)
+
+    def overcorrection(self, embeddings: Mapping[str, np.ndarray]) -> pd.DataFrame:
+        """Types whose cells have many more neighbours of another type than before integration."""
+        tables = []
+        for test in ("hidden", "subtype"):
+            scored = self.holdouts[test].scored[self.rows]
+            after = self._neighbour_shares(embeddings[test], scored)
+            before = self._neighbour_shares(self.cells.expression.pcs, scored)
+            table = pd.DataFrame(
+                {"before": before.reindex(after.index, fill_value=0), "after": after}
+            )
+            table = table.reset_index().assign(test=test)
+            table["cells"] = table["cell_type"].map(pd.Series(self.types[scored]).value_counts())
+            risen = table["after"] - table["before"] >= MERGED_RISE
+            other = table["cell_type"] != table["merged_with"]
+            tables.append(table[risen & other & (table["cells"] >= FEWEST_TO_LEARN)])
+        return pd.concat(tables)[["test", "cell_type", "merged_with", "before", "after", "cells"]]

@@ -1,1 +1,0 @@
-"""Metrics, label regimes and splits."""

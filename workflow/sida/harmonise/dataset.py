@@ -1,0 +1,123 @@
+"""One data set, examined. A collection's rows and a single file take this same path."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from sida.core import columns
+from sida.core.errors import InputError
+from sida.core.findings import Findings
+from sida.core.messages import counted, listed
+from sida.harmonise.genes import Genes, in_capitals, name_genes
+from sida.harmonise.scale import LARGEST_LOG, LOG_BASES, detect
+from sida.harmonise.values import linear_values, slot_genes
+from sida.io.sheet import Dataset
+from sida.labels.table import LabelTable
+
+
+@dataclass
+class Examined:
+    """A part is None where it was refused, so that the other parts can still be checked."""
+
+    dataset: Dataset
+    barcodes: pd.Index
+    values: sparse.csr_matrix | None = None
+    genes: Genes | None = None
+    batches: pd.Categorical | None = None
+    originals: pd.Categorical | None = None
+    types: pd.Categorical | None = None
+    conditions: pd.Categorical | None = None
+    embeddings: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+def examine(adata: AnnData, dataset: Dataset, table: LabelTable, findings: Findings) -> Examined:
+    name, source, obs = dataset.name, dataset.source, adata.obs
+    part = Examined(dataset, obs.index)
+    with findings.collecting():
+        part.batches = (
+            columns.batch_column(obs, dataset.batch_column, source)
+            if dataset.batch_column
+            else columns.constant(dataset.batch or name, len(obs))
+        )
+        _refuse_repeats(part.barcodes, part.batches, source)
+    with findings.collecting():
+        part.originals = part.types = columns.constant("", len(obs))
+        if dataset.label_column:
+            part.types = None
+            part.originals = columns.label_column(obs, dataset.label_column, source)
+            part.types = table.apply(name, part.originals, findings, dataset.unlabelled.split("|"))
+    with findings.collecting():
+        if dataset.condition_column:
+            part.conditions = columns.column(obs, dataset.condition_column, source, "condition")
+    with findings.collecting():
+        var = slot_genes(adata, dataset.slot)
+        part.genes = name_genes(var, name, findings, dataset.gene_column, dataset.gene_id_column)
+        if dataset.gene_case == "upper":
+            part.genes = in_capitals(part.genes, name, findings)
+    with findings.collecting():
+        part.values, kind = linear_values(adata, source, dataset.slot, dataset.values, findings)
+        findings.ledger.add(
+            name,
+            "values",
+            "converted" if kind in LOG_BASES else "kept",
+            kind,
+            "linear",
+            cells=len(obs),
+            reason=f"{'detected' if dataset.values == 'auto' else 'declared'} in "
+            f"{dataset.slot or 'X'}",
+        )
+        findings.notes.append(
+            f"{source}: {counted(len(obs), 'cell')}, {counted(part.values.shape[1], 'gene')}, "
+            f"{kind} values."
+        )
+        if kind not in LOG_BASES and part.batches is not None:
+            _refuse_logged_batches(part.values, part.batches, source)
+    return part
+
+
+def _refuse_repeats(barcodes: pd.Index, batches: pd.Categorical, source: str) -> None:
+    if barcodes.is_unique:
+        return
+    repeated = barcodes[pd.MultiIndex.from_arrays([batches, barcodes]).duplicated()]
+    if len(repeated):
+        raise InputError(
+            f"{source}: cell ids repeat within one batch ({listed(repeated.unique(), 3)}). Remove "
+            "the copies, or name the batch column that tells them apart."
+        )
+
+
+def _refuse_logged_batches(values: sparse.csr_matrix, batches: pd.Categorical, source: str) -> None:
+    """A file joined from several studies can hold counts for some and logarithms for others."""
+    filled = np.flatnonzero(np.diff(values.indptr))
+    highest = np.zeros(len(batches.categories), dtype=np.float32)
+    np.maximum.at(
+        highest, batches.codes[filled], np.maximum.reduceat(values.data, values.indptr[filled])
+    )
+    logged = []
+    for code in np.flatnonzero((highest > 0) & (highest <= LARGEST_LOG)):
+        found = detect(values[batches.codes == code])
+        if found.proven and found.kind in LOG_BASES:
+            logged.append(batches.categories[code])
+    if logged:
+        raise InputError(
+            f"{source}: the batches {listed(logged)} hold logarithms and the others do not. Give "
+            "each kind its own file, or its own row of a sample sheet with `keep`."
+        )
+
+
+def flag_empty_cells(values: sparse.csr_matrix, part: Examined, findings: Findings) -> np.ndarray:
+    """Mark the cells without expression. They keep their rows, but must not teach a type."""
+    empty = np.diff(values.indptr) == 0
+    for barcode in part.barcodes[empty]:
+        reason = "no counts in the genes used; left unlabelled"
+        findings.ledger.add(part.dataset.name, "cell", "kept", barcode, cells=1, reason=reason)
+    if empty.any():
+        findings.warnings.append(
+            f"{part.dataset.name}: no counts in the genes used for "
+            f"{counted(int(empty.sum()), 'cell')} ({listed(part.barcodes[empty], 3)}). They keep "
+            "their rows, without a label. Filter them out beforehand."
+        )
+    return empty

@@ -1,0 +1,110 @@
+"""From examined data sets to one harmonised AnnData. One file or many take this same path."""
+
+import json
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from sida.core import columns
+from sida.core.findings import Findings
+from sida.core.messages import listed
+from sida.harmonise.dataset import Examined, flag_empty_cells
+from sida.harmonise.design import check_design
+from sida.harmonise.genes import take_genes
+from sida.harmonise.shared_genes import Shared, share_genes
+from sida.labels.hierarchy import true_types
+from sida.labels.table import LabelTable
+
+
+def reconcile(
+    parts: list[Examined],
+    table: LabelTable,
+    min_genes: int,
+    findings: Findings,
+    design: bool = True,
+) -> Shared | None:
+    """Cut the parts to their shared genes, name batches apart, and check the `design`."""
+    genes = {part.dataset.name: part.genes for part in parts if part.genes}
+    shared = share_genes(genes, min_genes, findings) if genes else None
+    if shared and len(shared.wanted) >= max(min_genes, 1):
+        for part in parts:
+            _cut_to_shared(part, shared, findings)
+    _separate_batches(parts, findings)
+    usable = [part for part in parts if part.batches is not None and part.types is not None]
+    if usable and design:
+        types, batches = concatenated(usable, "types"), concatenated(usable, "batches")
+        labels = columns.recode(types, true_types(types, batches, table.parents))
+        check_design(batches, labels, findings, concatenated(usable, "conditions"))
+    return shared
+
+
+def join(parts: list[Examined], shared: Shared, table: LabelTable, findings: Findings) -> AnnData:
+    """Stack reconciled parts. The cells are numbered; their own ids are in `obs["barcode"]`."""
+    types, batches = concatenated(parts, "types"), concatenated(parts, "batches")
+    truth = true_types(types, batches, table.parents)
+    for name, cells in columns.tally(types).items():
+        if truth[name] != name:
+            reason = "a batch labels no finer than this"
+            findings.ledger.add(
+                "", "label", "collapsed", name, truth[name], cells=cells, reason=reason
+            )
+    obs = {
+        "dataset": columns.joined(
+            columns.constant(part.dataset.name, len(part.barcodes)) for part in parts
+        ),
+        "barcode": columns.as_text(np.concatenate([part.barcodes for part in parts])),
+        "batch": batches,
+        "original_label": concatenated(parts, "originals"),
+        "cell_type": types,
+        "label": columns.recode(types, truth),
+    }
+    if any(part.conditions is not None for part in parts):
+        obs["condition"] = concatenated(parts, "conditions")
+    var = pd.DataFrame(index=pd.Index(shared.genes.symbols, dtype=object))
+    if any(shared.genes.ids):
+        var["gene_id"] = pd.Series(shared.genes.ids, var.index, dtype=object)
+    blocks = [part.values for part in parts]
+    values = blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr")
+    uns = {"parents": json.dumps(table.parents, sort_keys=True)}
+    return AnnData(values, pd.DataFrame(obs).rename(index=str), var, uns=uns)
+
+
+def _cut_to_shared(part: Examined, shared: Shared, findings: Findings) -> None:
+    name = part.dataset.name
+    if part.values is None or part.genes is None:
+        return
+    part.values = take_genes(part.values, shared.keys[name], shared.wanted, name, findings)
+    empty = flag_empty_cells(part.values, part, findings)
+    if part.types is not None:
+        codes = np.where(empty, -1, part.types.codes)
+        part.types = columns.categorical([*part.types.categories, ""], codes)
+
+
+def _separate_batches(parts: list[Examined], findings: Findings) -> None:
+    """Donor 1 of one study is not donor 1 of another: a clashing name gains its data set's."""
+    uses = Counter(name for s in parts if s.batches is not None for name in s.batches.categories)
+    for part in parts:
+        if part.batches is None or not part.dataset.batch_column:
+            continue
+        name, sizes = part.dataset.name, columns.tally(part.batches)
+        renamed = {batch: f"{name}:{batch}" for batch in sizes if uses[batch] > 1}
+        for old, new in renamed.items():
+            reason = "another data set has a batch of this name"
+            findings.ledger.add(name, "batch", "renamed", old, new, cells=sizes[old], reason=reason)
+        if renamed:
+            findings.notes.append(
+                f"{name}: the batch names {listed(renamed)} occur in another data set too, and "
+                f"became {listed(renamed.values())}."
+            )
+            part.batches = columns.recode(part.batches, renamed)
+
+
+def concatenated(parts: list[Examined], column: str) -> pd.Categorical:
+    return columns.joined(
+        columns.constant("", len(part.barcodes)) if values is None else values
+        for part in parts
+        for values in [getattr(part, column)]
+    )

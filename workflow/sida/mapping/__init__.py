@@ -1,1 +1,0 @@
-"""Carrying labels from an atlas to new cells."""
