@@ -21,7 +21,7 @@ In the examples, `adata` and `query` are AnnData objects, and `sida` has been im
 raises `sida.InputError`, whose message names the cause and the fix. Doubtful input gives a
 warning."""
 MEMBERS = ("load", "map", "corrected", "save", "types", "batches", "genes", "model_genes")
-NAMES = ["integrate", "Reference", *(f"Reference.{name}" for name in MEMBERS)]
+NAMES = ["integrate", "evaluate", "Reference", *(f"Reference.{name}" for name in MEMBERS)]
 
 
 def one_line(text: str | None) -> str:

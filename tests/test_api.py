@@ -35,3 +35,23 @@ def test_key_added_keeps_two_runs_of_one_method_apart(tmp_path):
     assert list(mapped.obsm) == ["X_atlas"]
     with pytest.raises(sida.InputError, match="without '/'"):
         sida.integrate(adata, "batch", key_added="a/b")
+
+
+def test_evaluate_hands_a_function_only_what_it_may_see():
+    adata, seen = as_anndata(make_cells(sizes=(200, 200))), []
+    adata.obs["copy"] = adata.obs["cell_type"]
+
+    def copy_labels(cells):
+        seen.append(list(cells.obs))
+        codes = cells.obs["cell_type"].cat.codes.to_numpy()
+        return np.eye(20)[codes] + np.random.default_rng(0).normal(0, 0.01, (400, 20))
+
+    cheat, honest = (
+        sida.evaluate(adata, "batch", "cell_type", method).set_index("metric")["value"]
+        for method in (copy_labels, "sida_plus")
+    )
+    assert seen == [["batch", "cell_type"]] * 7
+    assert cheat["hidden"] < 0.5 < 0.95 < honest[["hidden", "noisy", "lumped"]].min()
+    assert len(honest) == 9
+    with pytest.raises(sida.InputError, match="400 rows"):
+        sida.evaluate(adata, "batch", "cell_type", lambda cells: np.zeros((3, 2)))

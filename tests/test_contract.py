@@ -120,3 +120,10 @@ def test_a_method_that_is_not_installed_says_how_to_get_it(monkeypatch, name):
 def test_impossible_settings_are_refused(changes):
     with pytest.raises(InputError, match=next(iter(changes))):
         catalogue.method("sida").configured(changes)
+
+
+def test_names_that_no_two_batches_share(method):
+    """The scoreboard gives every method such labels."""
+    cells = make_cells()
+    own = np.char.add(cells.labels, cells.expression.batches)
+    assert len(embed(method, cells.with_labels(own))) == len(cells)

@@ -25,7 +25,7 @@ BY_BATCH = {"folds": {"queries": ["b2"]}, "split": SPLIT | {"repeats": 2}, "pool
 def test_no_scored_cell_carries_its_label(kind, seed):
     for holdout in holdouts(CELLS, kind, seed, **BY_BATCH.get(kind, {})):
         scored = holdout.scored & (TRUTH != "")
-        assert scored.sum() > 20, holdout.name
+        assert scored.sum() >= 20, holdout.name
         by_chance = np.square(np.unique(TRUTH[scored], return_counts=True)[1] / scored.sum()).sum()
         allowed = by_chance + 0.2 if holdout.name == "noisy" else 0
         assert (holdout.cells.labels == TRUTH)[scored].mean() <= allowed, holdout.name

@@ -107,21 +107,62 @@ def test_scores_that_do_not_apply_say_why(labelled):
     assert small.overcorrection(embeddings).empty
 
 
-@pytest.mark.parametrize(
-    ("supervised", "gap", "clear"), [(0.8, 0.1, True), (0.705, 0.005, False), (0.5, -0.2, True)]
-)
-def test_verdict_sets_the_best_with_labels_against_the_best_without(supervised, gap, clear):
-    means = {"unintegrated": 0.6, "harmony": 0.7, "sida": supervised, "label_control": 0.99}
-    table = pd.DataFrame(
-        {"method": name, "metric": metric, "value": value, "sd": 0.01, "seeds": 3}
-        for name, value in means.items()
+def scored(**means):
+    """A mean for each seed of each method."""
+    return pd.DataFrame(
+        {"method": name, "seed": seed, "metric": metric, "value": value}
+        for name, values in means.items()
+        for seed, value in enumerate(values)
         for metric in ("hidden", "mean")
     )
-    answer = verdict(table)
-    assert answer.best == ("sida" if gap > 0 else "harmony")
-    assert (answer.labels.first, answer.labels.second, answer.labels.clear) == (
-        "sida",
-        "harmony",
-        clear,
+
+
+@pytest.mark.parametrize(
+    ("with_labels", "answer"),
+    [
+        ([0.62, 0.72, 0.82], "yes"),  # far less than the seeds differ, but on each of them
+        ([0.6, 0.7, 0.8], "no"),
+        ([0.5, 0.6, 0.7], "no"),
+        ([0.7, 0.65, 0.81], "unclear"),
+    ],
+)
+def test_the_verdict_pairs_one_method_with_and_without_labels(with_labels, answer):
+    others = {"harmony": [0.3] * 3, "label_control": [0.99] * 3}
+    found = verdict(scored(sida_plus=with_labels, sida_plus_unlabelled=[0.6, 0.7, 0.8], **others))
+    assert found.best == "sida_plus"
+    assert found.table().set_index("question")["answer"]["labels_helped"] == answer
+    assert (
+        found.labels.gap
+        == found.labels.gains["hidden"]
+        == pytest.approx(np.mean(with_labels) - 0.7)
     )
-    assert answer.labels.gap == answer.gains["hidden"] == pytest.approx(gap)
+
+
+def test_beating_another_method_does_not_show_that_labels_helped():
+    found = verdict(scored(sida=[0.9, 0.9], harmony=[0.5, 0.5]))
+    assert (found.best, found.lead.clear, found.labels_helped) == ("sida", True, "unclear")
+    assert verdict(scored(harmony=[np.nan])).table()["answer"].tolist() == ["", "unclear"]
+
+
+def test_a_method_that_copies_its_labels_fails_the_tests_of_wrong_labels(board):
+    scores = metrics.score(board, method("label_control"))
+    assert scores["lumped"] == scores["continuity"] == 0
+    assert scores["unmatched"] < 0.7
+    assert metrics.score(board, method("limma"))["continuity"] == 1
+
+
+def test_overcorrection_names_an_invented_gap(board):
+    embeddings = {name: method("limma")(board.cells) for name in board.holdouts}
+    pushed = board.holdouts["halved"].scored & (board.cells.labels == "type1")
+    embeddings["halved"] = embeddings["halved"] + 30 * pushed[:, None]
+    (gap,) = board.overcorrection(embeddings).to_dict("records")
+    assert (gap["test"], gap["cell_type"], gap["after"]) == ("halved", "type1", 0)
+
+
+def test_continuity_worked_by_hand(board):
+    """Evenly spread, a quarter lie in the middle half of the way between the halves' centres."""
+    place = np.zeros(540)
+    place[board.truth == "type0"] = np.linspace(-1, 1, 180)
+    whole, cut = (Trial(x[:, None], place > 0) for x in (place, place + 0.1 * np.sign(place)))
+    ((_, kept),) = board.continuity(whole, cut)
+    assert kept == pytest.approx(0.2 / 0.25, abs=0.04)

@@ -1,113 +1,109 @@
-"""The figures of docs/sida-plus.md: the scoreboard, its ablations, and poor or missing labels."""
+"""sida_plus on real collections: the scoreboard, its ablations, and what it makes of labels."""
 
 import argparse
 import warnings
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from real_data import COLLECTIONS, load, show
-from sida.evaluation import metrics
-from sida.evaluation.scoreboard import TESTS, Scoreboard
+from real_data import load, show
+from sklearn.metrics import f1_score
 
+from sida.benchmark import metrics
+from sida.benchmark.scoreboard import FEWEST_TO_SCORE, Scoreboard
 from sida.core.cells import Cells
 from sida.core.errors import InputWarning
 from sida.core.fit import Run
 from sida.methods.runner import run_method
+from sida.model.constants import FITTING
 
+SEEDS = range(3)
 ABLATIONS: dict[str, dict[str, Any]] = {
-    "whole": {},
-    "no doubt": {"doubt": False},
-    "no type axes": {"separation": 0.0},
-    "no states": {"states": False},
-    "no sharpening": {"sharpening": 0.0},
-    "no spreads": {"spreads": False},
+    "doubt": {"doubt": False},
+    "lumps": {"infer_depth": False},
+    "type axes": {"separation": 0.0},
+    "states": {"states": False},
+    "spreads": {"spreads": False},
 }
+Rows = dict[str, dict[str, float]]
 
 
-def embed(cells: Cells, seed: int = 0, **settings: Any) -> np.ndarray:
-    return run_method("sida_plus", cells, Run(seed), settings).embedding
+def embed(cells: Cells, seed: int, method: str = "sida_plus", **settings: Any) -> np.ndarray:
+    return run_method(method, cells, Run(seed), settings).embedding
 
 
-def scores(board: Scoreboard) -> None:
-    rows = {f"seed {seed}": board.score(partial(embed, seed=seed)) for seed in range(3)}
-    show("scoreboard", rows | {"mean": pd.DataFrame(rows).mean(axis=1).to_dict()})
+def label_free(board: Scoreboard, method: str) -> dict[str, float]:
+    points = embed(board.cells.without_labels(), board.seed, method)
+    return metrics.score(board, lambda cells: points)
 
 
-def ablation(board: Scoreboard) -> None:
-    show("ablation", {name: board.score(partial(embed, **s)) for name, s in ABLATIONS.items()})
-
-
-def spreads(board: Scoreboard) -> None:
-    """The SIDA paper's true-positive rate, with every label given."""
-    types, rows = np.unique(board.types, return_inverse=True)[1], {}
-    for name in ("whole", "no spreads"):
-        scored = metrics.Scored(embed(board.cells, **ABLATIONS[name]), types, board.batches)
-        rows[name] = {"true-positive rate": metrics.true_positive_rate(scored)[0]}
-    show("matching spreads", rows)
-
-
-def labels(board: Scoreboard) -> None:
-    cells, noisy = board.cells, board.regimes["noisy"].given
-    wrong, doubts = noisy.labels != board.types, {}
-    for seed in range(3):
-        notes = run_method("sida_plus", noisy, Run(seed)).annotations
-        doubts[f"seed {seed}"] = {
-            "precision": wrong[notes["doubted"]].mean(),
-            "recall": notes["doubted"][wrong].mean(),
-            "put right": (notes["likelier_label"] == board.types)[wrong & notes["doubted"]].mean(),
-        }
-    show("doubts, with 20% of labels shuffled", doubts)
-
-    shuffled = cells.with_labels(np.random.default_rng(0).permutation(cells.labels))
-    embeddings = {
-        "harmony": run_method("harmony", cells, Run()).embedding,
-        "no labels": embed(cells.without_labels()),
-        "all shuffled": embed(shuffled),
+def scores(board: Scoreboard) -> Rows:
+    return {
+        "sida_plus": metrics.score(board, partial(embed, seed=board.seed)),
+        "without labels": label_free(board, "sida_plus"),
+        "harmony": label_free(board, "harmony"),
     }
-    totals = {
-        name: board.totals(board.by_type(dict.fromkeys(TESTS, points))).set_index("metric")["value"]
-        for name, points in embeddings.items()
-    }
-    show("without usable labels", {name: values.to_dict() for name, values in totals.items()})
 
 
-def depth(board: Scoreboard) -> None:
-    """The largest batch has parent labels only; its subtypes are scored."""
-    cells, coarse = board.cells, board.regimes["subtype"]
-    scored = coarse.scored & (board.batches == np.bincount(board.batches).argmax())
-    parents = dict(zip(board.types, coarse.given.labels, strict=True))
-    mixed = np.where(scored, coarse.given.labels, board.types)
-    embeddings = {
-        "declared": embed(Cells(cells.expression, mixed, parents)),
-        "inferred": embed(Cells(cells.expression, mixed)),
-        "neither": embed(Cells(cells.expression, mixed), infer_depth=False),
-    }
+def ablation(board: Scoreboard) -> Rows:
     rows = {
-        name: {
-            "subtype": np.mean([value for _, value in board.transfer(points, scored)]),
-            "mixing": np.mean([value for _, value in board.mixing(points, scored)]),
-        }
-        for name, points in embeddings.items()
+        f"without {name}": metrics.score(board, partial(embed, seed=board.seed, **settings))
+        for name, settings in ABLATIONS.items()
     }
-    show("labels of mixed depth", rows)
+    with patch.dict(vars(FITTING), outside_share=1.0):
+        return rows | {"without denoising": metrics.score(board, partial(embed, seed=board.seed))}
+
+
+def labels(board: Scoreboard) -> Rows:
+    given, hidden, lumped, noisy = (
+        run_method("sida_plus", board.holdouts[name].given, Run(board.seed)).annotations
+        for name in ("given", "hidden", "lumped", "noisy")
+    )
+    asked, truth = board.holdouts["hidden"].scored, board.truth
+    names, sizes = np.unique(truth[asked], return_counts=True)
+    calls, counted = hidden["inferred_label"][asked], names[sizes >= FEWEST_TO_SCORE]
+    wrong = board.holdouts["noisy"].given.labels != truth
+    figures = {
+        "hidden: macro F1": f1_score(truth[asked], calls, labels=counted, average="macro"),
+        "lumped: put right": (lumped["inferred_label"] == truth)[
+            board.holdouts["lumped"].scored
+        ].mean(),
+        "true: doubted": given["doubted"].mean(),
+        "noisy: doubts right": wrong[noisy["doubted"]].mean(),
+        "noisy: wrong doubted": noisy["doubted"][wrong].mean(),
+    }
+    return {"sida_plus": figures}
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (scores, ablation, spreads, labels, depth)}
+    parts: dict[str, Callable[[Scoreboard], Rows]] = {
+        p.__name__: p for p in (scores, ablation, labels)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("parts", nargs="+", choices=list(parts))
-    parser.add_argument("--collections", nargs="+", default=COLLECTIONS)
+    parser.add_argument(
+        "--collections", nargs="+", default=["pbmc", "species", "marrow", "pancreas"]
+    )
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", InputWarning)
-    for name in arguments.collections:
-        print(f"\n== {name}")
-        board = Scoreboard(load(arguments.data, name))
-        for part in arguments.parts:
-            parts[part](board)
+    collections = {name: load(arguments.data, name) for name in arguments.collections}
+    for part in arguments.parts:
+        runs = {
+            (name, seed): pd.DataFrame(parts[part](Scoreboard(cells, seed))).T
+            for name, cells in collections.items()
+            for seed in SEEDS
+        }
+        table = pd.concat(runs, names=["collection", "seed", "run"])
+        by_seed = table.groupby(["run", "seed"], sort=False).mean().groupby("run", sort=False)
+        each = table.groupby(["collection", "run"], sort=False).mean()
+        show(f"{part}: mean over seeds", each.to_dict("index"))
+        show("mean over collections", by_seed.mean().to_dict("index"))
+        show("its standard deviation over seeds", by_seed.std().to_dict("index"))
 
 
 if __name__ == "__main__":

@@ -8,8 +8,9 @@ import pytest
 from scipy import sparse
 
 from data_input import made
+from sida.core.cells import Cells, Expression
 from sida.io.tables import read_tsv
-from sida.labels.draft import draft_labels
+from sida.model.draft import draft_labels
 
 DEMO = Path(__file__).parents[2] / "resources/demo"
 
@@ -30,7 +31,9 @@ def drafted(*vocabularies):
             batches += [str(number)] * 25
             labels += [label] * 25
     counts = sparse.csr_matrix(rng.poisson(rates), dtype=np.float32)
-    table = draft_labels(counts, np.array(batches), np.array(labels))
+    table = draft_labels(
+        Cells(Expression(counts, np.arange(300).astype(str), np.array(batches)), np.array(labels))
+    )
     return table.set_index("original")
 
 
@@ -43,7 +46,7 @@ def test_same_nested_and_alone_from_expression():
         COMMON | {"a": "helper", "b": "killer", "c": "mesenchyme", "h": "only there"},
     )
     assert table.loc["fibro", "cell_type"] == table.loc["mesenchyme", "cell_type"]
-    assert "each other's best match (r=0." in table.loc["fibro", "evidence"]
+    assert "one type in 2 batches, also as 'mesenchyme'" in table.loc["fibro", "evidence"]
     for label in "helper", "killer":
         assert table.loc[label, ["cell_type", "parent"]].tolist() == [label, "lymph"]
     for label in "only here", "only there":

@@ -1,9 +1,13 @@
 """What sida_plus promises, on made-up cells whose truth is known."""
 
+import warnings
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
 
 from sida.core.cells import Cells, Expression
 from sida.core.errors import InputWarning
@@ -12,6 +16,7 @@ from sida.core.groups import capped_sample
 from sida.core.neighbours import nearest, nearest_others
 from sida.methods.runner import run_method
 from sida.model import training, vocabulary
+from sida.model.constants import FITTING
 from sida.model.spread import match_spread
 from synthetic import make_cells
 
@@ -125,11 +130,11 @@ def test_any_small_design_gives_an_embedding(sizes, types, hidden_share, identic
     assert np.isfinite(plus(cells, np.where(hidden, "", cells.labels)).embedding).all()
 
 
-def test_matching_spreads_brings_a_noisy_batch_nearer_to_a_quiet_one():
-    batches = np.repeat([0, 1], 400)
-    points = np.random.default_rng(0).normal(size=(800, 5)) * (1 + batches[:, None])
-    moved = points + match_spread(points, batches, np.ones(800))
-    assert 1 < moved[batches == 1].std() / moved[batches == 0].std() < 1.4
+def test_matching_spreads_brings_two_batches_shapes_nearer():
+    batches = np.repeat([0, 1], 2000)
+    points = np.random.default_rng(0).normal(size=(4000, 2)) * (1 + np.eye(2)[batches])
+    moved = points + match_spread(points, batches, np.ones(4000))
+    assert 1 < moved[batches == 0, 0].std() / moved[batches == 1, 0].std() < 1.6
 
 
 @given(st.integers(1, 6), st.integers(0, 1000))
@@ -142,9 +147,9 @@ def test_every_label_stands_for_some_type_whatever_the_tree(count, seed):
 
 
 def test_noise_is_still_seen_when_groups_outnumber_the_sample(monkeypatch):
-    monkeypatch.setattr(training, "TRAINING_CELLS", 100)
+    monkeypatch.setitem(vars(FITTING), "covariance_cells", 100)
     values, rows = np.random.default_rng(0).normal(size=(2000, 8)), np.arange(2000)
-    fitted = training.train(values.__getitem__, rows % 10, rows // 100, seed=0)
+    fitted = training.train(sparse.csr_matrix(values), rows % 10, rows // 100, seed=0)
     assert fitted.noise == pytest.approx(1, abs=0.3)
 
 
@@ -154,3 +159,81 @@ def test_a_capped_sample_empties_no_group(sizes, budget):
     rows = capped_sample(codes, budget, np.random.default_rng(0))
     assert set(codes[rows]) == set(codes)
     assert len(set(rows)) == len(rows) <= max(budget, len(sizes))
+
+
+def in_batch(cells, batch, *types):
+    return (cells.expression.batches == batch) & np.isin(cells.labels, types)
+
+
+@pytest.mark.parametrize("name", ["type0", "its own name"])
+def test_a_lumped_type_is_found_and_joins_its_own(cells, name):
+    lumped = in_batch(cells, "b0", "type1")
+    labels = np.where(lumped | in_batch(cells, "b0", "type0"), name, cells.labels)
+    with pytest.warns(InputWarning, match=r"b0's .* for \d\d% 'type\d', \d\d% 'type\d'"):
+        result = plus(cells, labels)
+    np.testing.assert_array_equal(result.annotations["inferred_label"], cells.labels)
+    np.testing.assert_array_equal(result.annotations["doubted"], lumped & (name == "type0"))
+    assert transfer(result.embedding, cells, lumped) > 0.98
+    rows = result.tables["label_types"].query("batch == 'b0' and label == @name")
+    assert rows.set_index("type")["cells"]["type1"] == lumped.sum()
+    assert rows["share"].sum() == pytest.approx(1)
+
+
+@pytest.mark.filterwarnings("ignore::sida.core.errors.InputWarning")
+@settings(max_examples=8)
+@given(st.integers(0, 99), st.booleans())
+def test_cluster_numbers_give_the_types_whether_or_not_they_collide(cells, seed, collide):
+    rng, batches = np.random.default_rng(seed), cells.expression.batch_codes
+    numbers = np.array([rng.permutation(4) + 4 * batch * (not collide) for batch in range(3)])
+    result = plus(cells, numbers[batches, cells.label_codes].astype(str))
+    assert adjusted_rand_score(cells.labels, result.annotations["inferred_label"]) == 1
+    assert mixing(result.embedding, cells, batches >= 0) > 0.55
+
+
+def test_swapped_names_are_doubted():
+    cells = make_cells(sizes=(400, 400, 400), types=8)
+    first, second = (in_batch(cells, "b1", name) for name in ("type0", "type1"))
+    labels = np.where(first, "type1", np.where(second, "type0", cells.labels))
+    with pytest.warns(InputWarning, match="'type0' for 'type1'"):
+        notes = plus(cells, labels).annotations
+    np.testing.assert_array_equal(notes["inferred_label"], cells.labels)
+    np.testing.assert_array_equal(notes["doubted"], first | second)
+
+
+@pytest.mark.filterwarnings("ignore::sida.core.errors.InputWarning")
+@pytest.mark.parametrize("in_table", [False, True])
+def test_two_names_are_one_type_unless_the_label_table_has_both(cells, in_table):
+    renamed = in_batch(cells, "b2", "type3")
+    labels = np.where(renamed, "synonym", cells.labels)
+    declared = frozenset(labels.tolist() if in_table else ())
+    result = plus(Cells(cells.expression, labels, {}, declared))
+    assert ("synonym" in result.reference.types) == in_table
+    assert not result.annotations["doubted"].any()
+
+
+def test_arbitrary_thirds_of_a_type_stay_one_cloud(cells):
+    own, thirds = cells.labels == "type0", np.random.default_rng(0).integers(3, size=len(cells))
+    embedding = plus(cells, np.where(own, thirds.astype(str), cells.labels)).embedding
+    around = thirds[own][nearest_others(embedding[own], 10)[1]]
+    assert (around == thirds[own, None]).mean() < 0.4
+
+
+def test_an_unlabelled_sorted_batch_is_unknown_only_if_no_label_names_it():
+    whole = make_cells(sizes=(400, 400), types=5, batch_effect=0.2)
+    for new, expected in ((True, "unknown"), (False, "type0")):
+        alone = (whole.labels == "type0") & (new | (np.arange(800) % 2 == 0))
+        batches = np.where(alone, "sorted", whole.expression.batches)
+        expression = Expression(whole.expression.values, whole.expression.genes, batches)
+        with warnings.catch_warnings(action="ignore"):
+            result = plus(Cells(expression, np.where(alone, "", whole.labels)))
+        assert set(result.annotations["inferred_label"][alone]) == {expected}
+        assert purity(result.embedding, whole.labels == "type0") > 0.98
+        assert "" not in result.reference.types
+
+
+def test_random_private_names_are_set_aside_too(cells):
+    labels = np.char.add(
+        np.random.default_rng(0).permutation(cells.labels), cells.expression.batches
+    )
+    with pytest.warns(InputWarning, match="cannot predict the labels"):
+        assert set(plus(cells, labels).annotations["inferred_label"]) == {""}

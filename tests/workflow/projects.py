@@ -83,6 +83,11 @@ def check_small_study(results):
         board["mean", "sida_plus"] > board["mean", "harmony"] > 0.7 > board["mean", "label_control"]
     )
 
+    assert board["mean", "sida_plus"] > board["mean", "sida_plus_unlabelled"]
+    assert table(results, "verdict").set_index("question")["answer"]["labels_helped"] == "yes"
+    assert "unmatched" in set(table(results, "warnings")["holdout"])
+    assert table(results, "label_types")["cells"].sum() == 2306
+
     accuracy = table(results, "mapping").set_index("method")["accuracy"]
     assert set(accuracy.index) == {"single_batch", "harmony", "sida_plus", "sida_plus_corrected"}
     assert accuracy["harmony"] > 0.88 > accuracy["single_batch"] > 0.7

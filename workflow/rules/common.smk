@@ -133,6 +133,10 @@ def reference_fit(wildcards):
     return embedding(wildcards, catalogue.DEFAULT)
 
 
+def every_fit(wildcards):
+    return [path for job in contents.fits(study(wildcards)) for path in fits(wildcards, *job)]
+
+
 def spoiled_fit(wildcards):
     """What sees no labels is fitted once a seed, whatever happens to the labels."""
     supervised = wildcards.method in study(wildcards)["methods"] and method(wildcards).supervised

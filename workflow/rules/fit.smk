@@ -47,9 +47,11 @@ rule bring:
 
 rule training_tables:
     input:
-        lambda wildcards: [embedding(wildcards, name) for name in study(wildcards)["methods"]],
+        every=every_fit,
+        first=lambda wildcards: [embedding(wildcards, name) for name in study(wildcards)["methods"]],
     output:
         runtime=table_file("runtime", "Training"),
+        warnings=table_file("warnings", "Training"),
         training=f"{TABLES}/training.tsv",
         runtime_figure=figure_files("runtime", "Training"),
         training_figure=figure_files("training", "Training"),
@@ -67,20 +69,22 @@ rule training_tables:
         "../scripts/publish/training_tables.py"
 
 
-rule doubted_labels:
+rule label_tables:
     input:
         cells=CELLS,
         embedding=reference_fit,
     output:
-        table_file("doubted_labels", "Data"),
+        doubted=table_file("doubted_labels", "Data"),
+        types=table_file("label_types", "Data"),
+        figure=figure_files("label_types", "Data"),
     log:
-        f"{LOGS}/doubted_labels.log",
+        f"{LOGS}/label_tables.log",
     conda:
         env()
     resources:
         mem_mb=memory(1),
         runtime=minutes(),
     params:
-        code=code("publish/doubted_labels"),
+        code=code("publish/label_tables"),
     script:
-        "../scripts/publish/doubted_labels.py"
+        "../scripts/publish/label_tables.py"

@@ -70,6 +70,7 @@ rule scoreboard_table:
         by_seed=f"{TABLES}/scoreboard_by_seed.tsv",
         by_type=table_file("scoreboard_by_type", "Scoreboard"),
         overcorrection=table_file("overcorrection", "Scoreboard"),
+        verdict=table_file("verdict", "Scoreboard"),
         figure=figure_files("scoreboard", "Scoreboard"),
         by_type_figure=figure_files("scoreboard_by_type", "Scoreboard"),
     log:

@@ -10,11 +10,11 @@ from sida.core.errors import InputError
 from sida.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from sida.api import integrate
+    from sida.api import evaluate, integrate
     from sida.model.reference import Reference
 
-__all__ = ["InputError", "Reference", "__version__", "integrate"]
-_HOMES = {"integrate": "sida.api", "Reference": "sida.model.reference"}
+__all__ = ["InputError", "Reference", "__version__", "evaluate", "integrate"]
+_HOMES = {"evaluate": "sida.api", "integrate": "sida.api", "Reference": "sida.model.reference"}
 
 
 def __getattr__(name: str) -> Any:

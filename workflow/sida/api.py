@@ -1,15 +1,19 @@
-"""One integration of one AnnData: what `sida.integrate` and `sida integrate` both do."""
+"""The Python API on one AnnData. The command `sida integrate` calls it too."""
 
 import os
-from collections.abc import Mapping
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import joblib
+import numpy as np
+import pandas as pd
 from anndata import AnnData
 
+from sida.core.cells import Cells
 from sida.core.columns import as_text, check_key
-from sida.core.errors import InputError, warn
+from sida.core.errors import InputError, InputWarning, warn
 from sida.core.findings import Findings
 from sida.core.fit import Run
 from sida.core.messages import choices
@@ -145,3 +149,102 @@ def integrate(
     record["ledger"] = ledger.frame().astype(str)
     adata.uns.setdefault("sida", {})[key_added or method] = record
     return adata if copy else None
+
+
+def _as_anndata(cells: Cells, batch_key: str, label_key: str) -> AnnData:
+    """Nothing else of the user's object goes with it, as any column could give a label away."""
+    labels = pd.Categorical.from_codes(cells.label_codes, cells.types)
+    obs = pd.DataFrame({batch_key: pd.Categorical(cells.expression.batches), label_key: labels})
+    var = pd.DataFrame(index=cells.expression.genes)
+    return AnnData(cells.expression.values.copy(), obs.rename(index=str), var)
+
+
+def evaluate(
+    adata: AnnData,
+    batch_key: str,
+    label_key: str,
+    method: str | Callable[[AnnData], np.ndarray] = catalogue.DEFAULT,
+    *,
+    seeds: Sequence[int] = (0,),
+    settings: Mapping[str, Any] | None = None,
+    layer: str | None = None,
+    values: str = "auto",
+    gene_column: str | None = None,
+    label_table: str | Path | None = None,
+    max_cells: int = 20_000,
+    threads: int | None = None,
+    device: str = "auto",
+) -> pd.DataFrame:
+    """Put a method on the [scoreboard](scoreboard.md). `adata` is not changed.
+
+    Parameters
+    ----------
+    adata, batch_key, label_key
+        As for `integrate`.
+    method
+        A method's name, or your own function. That is called seven times a seed, with an AnnData
+        that holds only un-logged `X`, `obs[batch_key]` and the labels that it may see in
+        `obs[label_key]`. It returns an array of cells × dimensions.
+    seeds
+        Each draws other cells to hide and to shuffle, and seeds a named method.
+    settings, layer, values, gene_column, label_table, threads, device
+        As for `integrate`.
+    max_cells
+        Above this many cells, scores are taken on a sample.
+
+    Returns
+    -------
+    DataFrame
+        A row for each `metric`, and one for their `mean`: its `value` and `sd` over the seeds, and
+        the `reason` if it does not apply.
+
+    Examples
+    --------
+    >>> scores = sida.evaluate(adata, "batch", "cell_type", "harmony").set_index("metric")
+    >>> float(scores.loc["continuity", "value"])
+    1.0
+    >>> own = sida.evaluate(adata, "batch", "cell_type", lambda cells: cells.X[:, :20].toarray())
+    """
+    from sida.benchmark import metrics, summary
+    from sida.benchmark.holdouts import SPOILED
+    from sida.benchmark.scoreboard import Scoreboard
+
+    if not len(seeds):
+        raise InputError("seeds is empty. Give at least one, as in seeds=[0].")
+    findings, table = Findings(), Path(label_table) if label_table else None
+    cells, _ = cells_from(
+        adata,
+        batch_key=batch_key,
+        label_key=label_key,
+        source="adata",
+        layer=layer,
+        values=values,
+        labels=table,
+        gene_column=gene_column,
+        findings=findings,
+    )
+    warn(findings.warnings)
+
+    def embed(given: Cells, seed: int) -> np.ndarray:
+        if isinstance(method, str):
+            run = Run(seed, threads or _available_threads(), device)
+            return run_method(method, given, run, settings).embedding
+        points = np.asarray(method(_as_anndata(given, batch_key, label_key)), dtype=np.float32)
+        if points.ndim != 2 or len(points) != len(given) or not np.isfinite(points).all():
+            raise InputError(
+                f"The function must return {len(given):,} rows of finite numbers, one for each "
+                f"cell, and returned the shape {points.shape}."
+            )
+        return points
+
+    by_seed = []
+    for seed in seeds:
+        board = Scoreboard(cells, seed, max_cells)
+        embeddings = dict.fromkeys(board.holdouts, embed(cells, seed))
+        if not isinstance(method, str) or catalogue.method(method).supervised:
+            with warnings.catch_warnings(
+                action="ignore", category=InputWarning
+            ):  # of spoiled labels
+                embeddings |= {name: embed(board.holdouts[name].given, seed) for name in SPOILED}
+        by_seed.append(metrics.totals(board, metrics.by_type(board, embeddings)).assign(seed=seed))
+    return summary.over_seeds(pd.concat(by_seed), ["metric"])

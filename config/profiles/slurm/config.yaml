@@ -29,7 +29,7 @@ groups:
   scoreboard_table: publish
   mapping_table: publish
   training_tables: publish
-  doubted_labels: publish
+  label_tables: publish
   classification_tables: publish
   key_genes: publish
   enrichment: publish

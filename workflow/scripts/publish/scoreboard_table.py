@@ -5,6 +5,7 @@ from sida.io.tables import write_tsv
 from sida.pipeline import store
 from sida.pipeline.job import job
 from sida.report.figures import heatmaps, scores, style
+from sida.report.verdict import verdict
 
 with job(snakemake):
     out = snakemake.output
@@ -16,5 +17,6 @@ with job(snakemake):
     write_tsv(summary.over_seeds(totals, ["method", "metric"]), out.scoreboard)
     write_tsv(by_type, out.by_type)
     write_tsv(summary.overcorrection_table(merged, totals), out.overcorrection)
+    write_tsv(verdict(totals).table(), out.verdict)
     style.save(scores.scoreboard(totals), out.figure)
     style.save(heatmaps.scoreboard_types(by_type), out.by_type_figure)

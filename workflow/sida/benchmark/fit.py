@@ -1,5 +1,6 @@
 """Fitting any method on any holdout."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sida.benchmark.holdouts import Holdout
+from sida.core.errors import InputWarning
 from sida.core.fit import Result, Run
 from sida.core.usage import usage
 from sida.methods.runner import run_method
@@ -33,9 +35,15 @@ def fit(
     step: str = "integrate",
     aligned: np.ndarray | None = None,
 ) -> Result:
-    """One step of a method, under the holdout's seed. Its tables gain `cost`."""
+    """One step of a method, under the holdout's seed. Its tables gain `cost` and `warnings`."""
     given = task_of(holdout, aligned) if step == "classify" else holdout.given
     start = usage()
-    result = run_method(method, given, replace(run, seed=holdout.seed), settings, step)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InputWarning)
+        result = run_method(method, given, replace(run, seed=holdout.seed), settings, step)
+    told = (str(w.message) for w in caught if issubclass(w.category, UserWarning | RuntimeWarning))
+    warned = pd.DataFrame({"message": list(dict.fromkeys(told))}, dtype=object)
+    print(*warned["message"], sep="\n")
     cost = pd.DataFrame([usage(start) | {"threads": run.threads}]).round(2)
-    return replace(result, tables=result.tables | {"cost": cost})
+    warned = warned.assign(holdout=holdout.name, seed=holdout.seed)
+    return replace(result, tables=result.tables | {"cost": cost, "warnings": warned})

@@ -12,6 +12,7 @@ from sida.benchmark import mistakes
 from sida.benchmark.confounding import TOLERANCE, choose_blocks, mutual_information
 from sida.core.cells import UNLABELLED, Cells, Expression
 from sida.core.errors import InputError
+from sida.core.groups import pair_codes
 from sida.labels.hierarchy import relabel, true_labels
 
 HIDDEN_SHARE = 0.5
@@ -72,19 +73,45 @@ def _noisy(truth: Cells, rng: np.random.Generator) -> Changed:
     return labels, shuffled
 
 
+def _lumped(truth: Cells, rng: np.random.Generator) -> Changed:
+    labels = truth.labels.copy()
+    for batch, small, large in mistakes.lumps(truth):
+        labels[(truth.expression.batches == batch) & (truth.labels == small)] = large
+    return labels, labels != truth.labels
+
+
+def _unmatched(truth: Cells, rng: np.random.Generator) -> Changed:
+    """Half of the labels, as cluster numbers that say nothing of other batches'."""
+    hidden = _hidden(truth, rng)[1]
+    groups = pair_codes(truth.expression.batch_codes, truth.label_codes + 1)
+    numbers = np.char.add("cluster ", rng.permutation(groups.max() + 1).astype(str))[groups]
+    return np.where(hidden | (truth.label_codes < 0), UNLABELLED, numbers), hidden
+
+
+def _halved(truth: Cells, rng: np.random.Generator) -> Changed:
+    upper = mistakes.upper_halves(truth, rng)
+    return np.where(upper, np.char.add(truth.labels, " (upper half)"), truth.labels), upper
+
+
 SPOILED: dict[str, Callable[[Cells, np.random.Generator], Changed]] = {
     "hidden": _hidden,
     "subtype": _subtype,
     "noisy": _noisy,
+    "lumped": _lumped,
+    "unmatched": _unmatched,
+    "halved": _halved,
 }
 """The scoreboard's holdouts. Each is made from cells that bear their true labels."""
 
 
-def spoiled(cells: Cells, seed: int) -> Iterator[Holdout]:
+def spoiled(cells: Cells, seed: int, unlabelled: bool = False) -> Iterator[Holdout]:
+    """With `unlabelled`, one more follows that has no label at all."""
     truth = cells.with_labels(true_labels(cells))
     for name, change in SPOILED.items():
         labels, scored = change(truth, np.random.default_rng(seed))
         yield Holdout(name, Cells(cells.expression, labels), scored, seed)
+    if unlabelled:
+        yield Holdout("unlabelled", cells.without_labels(), cells.label_codes >= 0, seed)
 
 
 def as_given(cells: Cells, seed: int) -> Holdout:
@@ -193,4 +220,6 @@ def holdouts(cells: Cells, kind: str, seed: int = 0, **options: Any) -> Iterator
         return iter([pooled(split(cells, **options))])
     if kind in ("given", "labelled"):
         return iter([(as_given if kind == "given" else labelled)(cells, seed)])
-    return spoiled(cells, seed) if kind == "scoreboard" else folds(cells, seed, **options)
+    return (
+        spoiled(cells, seed, **options) if kind == "scoreboard" else folds(cells, seed, **options)
+    )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from sida.benchmark import paper_metrics as paper
 from sida.benchmark import scoreboard as board
+from sida.benchmark.mistakes import FEWEST_TO_MERGE
 from sida.benchmark.scoreboard import Scoreboard, Trial
 from sida.core.cells import UNLABELLED, Cells
 from sida.core.sampling import covering_sample
@@ -33,11 +34,17 @@ NO_VOTE = (
 NO_MIXING = f"no type has {board.FEWEST_TO_MIX} cells and occurs in two batches"
 NO_STRUCTURE = f"no batch has {board.FEWEST_WITH_STRUCTURE} cells of one type"
 NO_SUBTYPE = f"among types with a coarser one, {NO_VOTE}"
+NO_LUMP = f"no batch has two types of {FEWEST_TO_MERGE} cells, the smaller in other batches too"
+NO_BOTH = "it needs both the hidden labels and the mixing"
+NO_HALVES = f"no type has {FEWEST_TO_MERGE} cells that differ"
 
 METRICS = {
     "hidden": Metric("Hidden labels", Scoreboard.transfer, ("hidden",), NO_VOTE),
     "subtype": Metric("Subtypes", Scoreboard.transfer, ("subtype",), NO_SUBTYPE),
     "noisy": Metric("Noisy labels", Scoreboard.transfer, ("noisy",), NO_VOTE),
+    "lumped": Metric("Lumped types", Scoreboard.recall, ("lumped",), NO_LUMP),
+    "unmatched": Metric("Unmatched names", Scoreboard.transfer_and_mixing, ("unmatched",), NO_BOTH),
+    "continuity": Metric("Continuity", Scoreboard.continuity, ("given", "halved"), NO_HALVES),
     "mixing": Metric("Mixing", Scoreboard.mixing, ("hidden",), NO_MIXING),
     "structure": Metric("Structure", Scoreboard.structure, ("hidden",), NO_STRUCTURE),
     "positive_rate": Metric("Positive rate", paper.positive_rate),

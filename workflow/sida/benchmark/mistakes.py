@@ -1,14 +1,18 @@
-"""Which types an annotator could take for one. `holdouts` changes the labels accordingly."""
+"""Which types an annotator could take for one, or cut in two. No label is changed here."""
 
 from collections import Counter
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
+from sklearn.decomposition import PCA
 
 from sida.core.cells import UNLABELLED, Cells, Expression
 
 FEWEST_TO_MERGE = 20
 FEWEST_FOR_CENTROID = 5
+LUMPING_BATCHES, CUT_TYPES = 4, 3
+CUTTING_CELLS = 5_000
 
 
 def _batch_totals(expression: Expression, rows: np.ndarray) -> np.ndarray:
@@ -52,3 +56,42 @@ def coarser_types(cells: Cells) -> dict[str, str]:
         if len(parents) < 2 * (len(large) // 3) and not parents.keys() & {first, second}:
             parents[first] = parents[second] = f"{first} or {second}"
     return parents
+
+
+def _by_size(names: np.ndarray) -> pd.Series:
+    return pd.Series(names[names != UNLABELLED]).value_counts()
+
+
+def lumps(cells: Cells) -> list[tuple[str, str, str]]:
+    """Each of the largest batches with its closest smaller and larger type. No type recurs."""
+    types, batches, used, found = cells.labels, cells.expression.batches, set[str](), []
+    for batch in _by_size(batches[types != UNLABELLED]).index[:LUMPING_BATCHES]:
+        here = batches == batch
+        sizes, elsewhere = _by_size(types[here]), _by_size(types[~here])
+        centres = {
+            name: cells.expression.logged_variable[here & (types == name)].mean(axis=0)
+            for name in sizes.index[sizes >= FEWEST_TO_MERGE].difference(list(used), sort=False)
+        }
+        pairs = [
+            (np.linalg.norm(centres[small] - centres[large]), small, large)
+            for large, small in combinations(centres, 2)
+            if elsewhere.get(small, 0) >= 2 * FEWEST_TO_MERGE
+        ]
+        if pairs:
+            found.append((batch, *min(pairs)[1:]))
+            used.update(found[-1][1:])
+    return found
+
+
+def upper_halves(cells: Cells, rng: np.random.Generator) -> np.ndarray:
+    """In each of the largest types, the cells above their batch's median of its second PC."""
+    upper, sizes = np.zeros(len(cells), dtype=bool), _by_size(cells.labels)
+    for name in sizes.index[sizes >= FEWEST_TO_MERGE][:CUT_TYPES]:
+        rows = np.flatnonzero(cells.labels == name)
+        logged, batches = cells.expression.logged_variable[rows], cells.expression.batch_codes[rows]
+        drawn = np.sort(rng.permutation(len(rows))[:CUTTING_CELLS])
+        sample = pd.DataFrame(logged[drawn].toarray())
+        sample -= sample.groupby(batches[drawn]).transform("mean")
+        axis = pd.Series(logged @ PCA(2, random_state=0).fit(sample).components_[1])
+        upper[rows] = axis > axis.groupby(batches).transform("median")
+    return upper

@@ -25,9 +25,17 @@ STRUCTURE_NEIGHBOURS = 15
 STRUCTURE_COMPONENTS = 30
 FEWEST_WITH_STRUCTURE = 60
 MERGED_RISE = 0.15
+GAP_BELOW = 0.5
 
 ByType = list[tuple[str, float]]
 """The values that a score averages, each with its cell type."""
+
+
+def _between(points: np.ndarray, upper: np.ndarray) -> float:
+    """The share of cells in the middle half of the way from one half's centre to the other's."""
+    low, high = points[~upper].mean(axis=0), points[upper].mean(axis=0)
+    length = np.square(high - low).sum()
+    return float((np.abs((points - low) @ (high - low) - length / 2) < length / 4).mean())
 
 
 class Trial(NamedTuple):
@@ -93,8 +101,8 @@ class Scoreboard:
                 )
         return groups
 
-    def transfer(self, trial: Trial) -> ByType:
-        """F1 of a vote among each scored cell's nearest cells in other batches."""
+    def _votes(self, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
+        """Scored cells' true type, and that of most of their nearest cells in other batches."""
         points, scored = (part[self.rows] for part in trial)
         names, codes = np.unique(self.types, return_inverse=True)
         voted = np.full(len(codes), -1)
@@ -105,12 +113,41 @@ class Scoreboard:
             if asked.any():
                 ballots = codes[outside][nearest(points[outside], points[asked], VOTERS)[1]]
                 voted[asked] = [np.bincount(ballot).argmax() for ballot in ballots]
-        truth, voted = codes[voted >= 0], voted[voted >= 0]
-        counted = np.flatnonzero(np.bincount(truth) >= FEWEST_TO_SCORE)
-        if not len(counted):
+        return self.types[voted >= 0], names[voted[voted >= 0]]
+
+    def transfer(self, trial: Trial) -> ByType:
+        """F1 of the vote."""
+        truth, voted = self._votes(trial)
+        names, sizes = np.unique(truth, return_counts=True)
+        if not len(names := names[sizes >= FEWEST_TO_SCORE]):
             return []
-        scores = f1_score(truth, voted, labels=counted, average=None)
-        return list(zip(names[counted], scores, strict=True))
+        return list(zip(names, f1_score(truth, voted, labels=names, average=None), strict=True))
+
+    def recall(self, trial: Trial) -> ByType:
+        """The share of a type's scored cells that the vote puts right."""
+        truth, voted = self._votes(trial)
+        return [(name, (voted[truth == name] == name).mean()) for name in np.unique(truth)]
+
+    def transfer_and_mixing(self, trial: Trial) -> ByType:
+        """The geometric mean of the two scores, which belongs to no one type."""
+        parts = [[value for _, value in score(trial)] for score in (self.transfer, self.mixing)]
+        return [("", np.sqrt(np.mean(parts[0]) * np.mean(parts[1])))] if all(parts) else []
+
+    def _between_halves(self, whole: Trial, halved: Trial) -> list[tuple[str, float, float]]:
+        """For each type that was cut, the share of cells between its halves, uncut and cut."""
+        shares = []
+        for name in np.unique(self.truth[halved.scored]):
+            rows = self.truth == name
+            before, after = (
+                _between(t.embedding[rows], halved.scored[rows]) for t in (whole, halved)
+            )
+            if before:
+                shares.append((name, before, after))
+        return shares
+
+    def continuity(self, whole: Trial, halved: Trial) -> ByType:
+        shares = self._between_halves(whole, halved)
+        return [(name, min(1.0, after / before)) for name, before, after in shares]
 
     def mixing(self, trial: Trial) -> ByType:
         """Within a type: the share of neighbours from other batches, over the share by chance."""
@@ -142,8 +179,14 @@ class Scoreboard:
         return pairs.groupby("cell_type")["merged_with"].value_counts(normalize=True)
 
     def overcorrection(self, embeddings: Mapping[str, np.ndarray]) -> pd.DataFrame:
-        """Types whose cells have many more neighbours of another type than before integration."""
-        tables = []
+        """Types whose cells have many more neighbours of another type than before integration,
+        and types in which a gap opened when each half had a name.
+        """
+        halves = (Trial(embeddings[n], self.holdouts[n].scored) for n in ("given", "halved"))
+        gaps = pd.DataFrame(self._between_halves(*halves), columns=["cell_type", "before", "after"])
+        tables = [
+            gaps[gaps["after"] < GAP_BELOW * gaps["before"]].assign(test="halved", merged_with="")
+        ]
         for test in ("hidden", "subtype"):
             scored = self.holdouts[test].scored[self.rows]
             after = self._neighbour_shares(embeddings[test], scored)
@@ -156,4 +199,5 @@ class Scoreboard:
             risen = table["after"] - table["before"] >= MERGED_RISE
             other = table["cell_type"] != table["merged_with"]
             tables.append(table[risen & other & (table["cells"] >= FEWEST_TO_LEARN)])
-        return pd.concat(tables)[["test", "cell_type", "merged_with", "before", "after", "cells"]]
+        table = pd.concat(tables)[["test", "cell_type", "merged_with", "before", "after"]]
+        return table.astype({"before": float, "after": float})

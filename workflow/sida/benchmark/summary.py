@@ -51,7 +51,7 @@ def wide_table(metrics: pd.DataFrame) -> pd.DataFrame:
 
 
 def overcorrection_table(merged: pd.DataFrame, totals: pd.DataFrame) -> pd.DataFrame:
-    """The pairs of types that a method merged under most of its seeds; the control merges all."""
+    """What a method merged or broke under most of its seeds. The label control always does."""
     pairs = merged[~merged["method"].isin(cheats())].groupby(
         ["method", "test", "cell_type", "merged_with"], sort=False
     )

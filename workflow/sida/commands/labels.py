@@ -27,18 +27,17 @@ def run(arguments: argparse.Namespace) -> None:
     if not studies and not (arguments.batch and arguments.label):
         raise InputError(f"{arguments.input}: name its columns with --batch and --label.")
 
-    from sida.core.columns import strings
+    from sida.core.cells import Cells
     from sida.harmonise.collection import load_collection
     from sida.harmonise.single import cells_from
     from sida.io.readers import read_cells
     from sida.io.tables import tsv_text, write_tsv
-    from sida.labels.draft import draft_labels
+    from sida.model.draft import draft_labels
     from sida.pipeline.sources import sources_of
 
     if studies:
         joined, _ = load_collection(replace(sources_of(*studies.values()), labels=None))
-        columns = (strings(joined.obs[name].array) for name in ("batch", "cell_type", "dataset"))
-        table = draft_labels(joined.X, *columns)
+        cells = Cells.from_anndata(joined)
     else:
         cells, _ = cells_from(
             read_cells(arguments.input, **options.reading(arguments)),
@@ -49,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
             values=arguments.values,
             gene_column=arguments.gene_column,
         )
-        table = draft_labels(cells.expression.values, cells.expression.batches, cells.labels)
+    table = draft_labels(cells)
     if arguments.output:
         write_tsv(table, arguments.output)
         print(f"{arguments.output}: a draft for {len(table):,} labels. Check it before you use it.")

@@ -82,6 +82,8 @@ class Cells:
     labels: np.ndarray
     parents: Mapping[str, str] = field(default_factory=dict)
     """The next coarser type of each type that has one, where the user has said so."""
+    declared: frozenset[str] = frozenset()
+    """The types that a label table names, and so holds to be different."""
 
     @classmethod
     def from_anndata(cls, harmonised: AnnData) -> Cells:
@@ -95,7 +97,8 @@ class Cells:
             obs,
         )
         parents = json.loads(harmonised.uns["parents"])
-        return cls(expression, strings(obs["cell_type"].array), parents)
+        declared = frozenset(json.loads(harmonised.uns["declared"]))
+        return cls(expression, strings(obs["cell_type"].array), parents, declared)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -127,4 +130,4 @@ class Cells:
         part = replace(
             whole, values=whole.values[rows], batches=whole.batches[rows], obs=whole.obs.iloc[rows]
         )
-        return Cells(part, self.labels[rows], self.parents)
+        return replace(self, expression=part, labels=self.labels[rows])

@@ -1,7 +1,11 @@
 """Rows and sums by group, and samples that keep small groups whole."""
 
+from typing import TypeVar
+
 import numpy as np
 from scipy import sparse
+
+Matrix = TypeVar("Matrix", np.ndarray, sparse.csr_matrix)
 
 
 def rows_by_group(codes: np.ndarray) -> list[np.ndarray]:
@@ -10,7 +14,7 @@ def rows_by_group(codes: np.ndarray) -> list[np.ndarray]:
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(codes) else []
 
 
-def sum_by_group(values: np.ndarray, codes: np.ndarray, count: int) -> np.ndarray:
+def sum_by_group(values: Matrix, codes: np.ndarray, count: int) -> Matrix:
     ones = np.ones(len(codes), dtype=values.dtype)
     return sparse.csr_matrix((ones, (codes, np.arange(len(codes)))), (count, len(codes))) @ values
 

@@ -69,6 +69,7 @@ def join(parts: list[Examined], shared: Shared, table: LabelTable, findings: Fin
     blocks = [part.values for part in parts]
     values = blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr")
     uns = {"parents": json.dumps(table.parents, sort_keys=True)}
+    uns["declared"] = json.dumps(sorted(set(table.types.values())))
     return AnnData(values, pd.DataFrame(obs).rename(index=str), var, uns=uns)
 
 

@@ -30,7 +30,12 @@ def read_tsv(path: str | Path, numeric: Iterable[str] = ()) -> pd.DataFrame:
     """
     frame = pd.read_csv(path, sep="\t", dtype=object, na_filter=False, skip_blank_lines=False)
     frame = frame.rename(columns=unescape_formula).map(unescape_formula).astype(object)
-    return frame.assign(**{name: pd.to_numeric(frame[name]) for name in numeric if name in frame})
+    return frame.assign(**{name: _numbers(frame[name]) for name in numeric if name in frame})
+
+
+def _numbers(text: pd.Series) -> pd.Series:
+    """`pandas.to_numeric` would round the last digit."""
+    return text.mask(text == "", "nan").astype(int if text.str.fullmatch(r"-?\d+").all() else float)
 
 
 def _escaped(value: object) -> object:

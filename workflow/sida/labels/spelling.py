@@ -2,6 +2,9 @@
 
 import re
 
+import numpy as np
+import pandas as pd
+
 FILLER = frozenset({"cell", "cells"})
 ANOTHER_TYPE = frozenset({"like", "pre", "pro", "precursor", "progenitor"})
 WORD = re.compile(r"[^\W_]+(?:-(?![^\W_]))?")
@@ -22,10 +25,15 @@ def narrows(label: str, coarse: str) -> bool:
 
 def is_cluster_number(label: str) -> bool:
     """Such a label means something else in each study."""
-    return bool(re.fullmatch(r"(cluster|cl|c)?[\s_-]*\d+", label.casefold()))
+    return bool(re.fullmatch(r"(.*:)?(cluster|cl|c)?[\s_-]*\d+", label.casefold()))
 
 
-def markers_clash(one: str, other: str) -> bool:
-    """Whether both name CD markers, and no marker in common, as CD4 T and CD8 T do."""
-    left, right = (set(re.findall(r"cd(\d+)", label.casefold())) for label in (one, other))
-    return bool(left and right and not left & right)
+def spelling_codes(labels: np.ndarray, distinct: np.ndarray) -> np.ndarray:
+    """One code for labels that are spelled alike, unless `distinct` (labels × labels) parts any.
+
+    "CD14++ CD16+" and "CD14+ CD16++" have the same words; a batch that uses both means two types.
+    """
+    codes = pd.factorize(pd.Series(map(words, labels)))[0]
+    clash = ((codes[:, None] == codes) & distinct & ~np.eye(len(codes), dtype=bool)).any(axis=1)
+    apart = np.where(np.isin(codes, codes[clash]), len(codes) + np.arange(len(codes)), codes)
+    return np.unique(apart, return_inverse=True)[1]

@@ -45,6 +45,8 @@ class Method:
     gpu: bool = False
     reference: bool = False
     """Whether its result has a `reference`, which maps new cells."""
+    without_labels: str | None = None
+    """The entry for this same method given no labels. If that has no steps, this one runs so."""
     aligner: str | None = None
     """The method whose embedding a classifier is trained on."""
     saw_test_cells: bool = False
@@ -61,6 +63,10 @@ class Method:
     @property
     def module_path(self) -> str:
         return f"sida.methods.{self.module}"
+
+    @property
+    def runs_unlabelled(self) -> bool:
+        return bool(self.without_labels and not registry()[self.without_labels].steps)
 
     @property
     def role(self) -> str:

@@ -82,6 +82,7 @@ scanvi:
   title: scANVI
   summary: scVI, trained further with a classifier on its latent space, by scvi-tools.
   module: networks.scanvi
+  without_labels: scvi
   labels: collapsed
   citation: Xu et al. 2021, Molecular Systems Biology
   settings: {<<: *scvi_settings, label_epochs: 20, cells_per_label: 100}
@@ -112,6 +113,7 @@ scalign_plus:
   title: scAlign+
   summary: scAlign with a linear cell-type classifier on its embedding.
   labels: collapsed
+  without_labels: scalign
   fixed: {}
   settings: {<<: *scalign_settings, label_weight: 1.0}
 
@@ -220,20 +222,26 @@ sida:
 
 sida_plus:
   title: SIDA+
-  summary: Labels, weighed against expression, decide which cells are aligned; types keep their shape.
+  summary: Each batch's labels are evidence about shared types, which decide what is aligned but open no gap.
   module: sida_plus
   steps: [integrate, classify]
   labels: any_depth
+  without_labels: sida_plus_unlabelled
   reference: true
   representation: true
   settings:
     dimensions: 50
-    separation: 0.7
-    sharpening: 0.25
+    separation: 0.6
     states: true
     spreads: true
     doubt: true
     infer_depth: true
+
+sida_plus_unlabelled:
+  title: SIDA+ without labels
+  summary: On the scoreboard, the control that tells whether the labels helped.
+  steps: []
+  control: true
 
 sida_plus_corrected:
   title: SIDA+, corrected genes

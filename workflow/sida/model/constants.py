@@ -1,6 +1,89 @@
-"""Every constant of sida_plus. docs/model.md has the equations in which they stand."""
+"""The constants of sida_plus. docs/model.md has the equations in which they stand.
+
+Only counts of iterations and guards against rounding are left beside their code.
+"""
 
 from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """Those of the fit. A reference records them, and does not need them again."""
+
+    # Samples, which bound the time
+    axes_cells: int = 200_000
+    axes_cells_per_batch: int = 4_000
+    covariance_cells: int = 20_000
+    calibration_cells: int = 20_000
+    clustering_cells: int = 5_000
+    folds: int = 5
+
+    # Axes of expression
+    axes_per_batch: int = 30
+    outside_share: float = 0.5
+    """What is kept of a cell's variation outside its batch's own axes, which is mostly noise."""
+
+    # The discriminant
+    within_factors: int = 50
+    batch_factors: int = 100
+    own_factors: int = 3
+    own_share: float = 0.2
+    """The weight of a type's own batch effects, on top of those that all types share."""
+    variance_floor: float = 2.0
+    """Added to each gene's variance, as a multiple of the mean variance."""
+    half_weight_cells: float = 20.0
+    """A group of n cells has the weight n / (n + this) in its type's mean and its batch's shift."""
+    rare_cells: int = 5
+    """A group with fewer cells cannot be checked against itself."""
+
+    # Matching groups to types. Dissimilarity is 0 for equal profiles and 1 for unrelated ones.
+    same_type: float = 0.2
+    new_type: float = 0.65
+    """Between these two lies the limit under which two names are taken for one type."""
+    own_names_tolerance: float = 3.0
+    shared_names_tolerance: float = 1.2
+    """That limit over the usual match's dissimilarity, where no name recurs and where all do."""
+    usual_matches: int = 3
+    """How many matches the other batches' usual one counts for, beside a batch's own."""
+    doubtful_name: float = 0.45
+    overruling_margin: float = 0.25
+    """A name is overruled past the first dissimilarity, if another type fits this much better."""
+    least_strength: float = 0.5
+    """A new type lies at least this share of a usual type's squared distance from the centre."""
+    least_agreement: float = 0.5
+    """Below this agreement with expression, a batch's names are its own, as cluster numbers are."""
+    least_f_ratio: float = 1.5
+    """A batch's groups must differ by this multiple of their noise to overrule any name."""
+    shift_prior: float = 0.2
+    """A batch's shift is shrunk to zero by this much group weight."""
+    evidence_cells: int = 10
+    """The fewest cells that can overrule a name, or be a second type under one."""
+    blended_types: int = 4
+    """A group that matches no type is tried as a blend of this many."""
+    cells_per_cluster: int = 40
+    most_clusters: int = 15
+
+    # Each batch's confusion of types
+    least_kappa: float = 0.1
+    """Labels are set aside if expression predicts them no better than this, within batches."""
+    composition_prior_cells: float = 5.0
+    """Each batch's shares of types are shrunk to the overall ones by this many cells."""
+    least_lump: float = 0.05
+    """The least share of a group that a second type must hold."""
+    least_change: float = 0.01
+    """The discriminant is fitted once more if this share of the cells has changed its type."""
+
+    # Alignment
+    type_prior_cells: float = 2.0
+    state_prior_cells: float = 0.3
+    cells_per_state: int = 60
+    most_states: int = 20
+    state_softness: float = 3.0
+    """The variance that assigns cells to states, as a multiple of that seen within states."""
+    shape_power: float = 0.5
+    """How much of a batch's difference in a type's covariance is taken out."""
+    shape_prior_cells: float = 100.0
+    harmony_theta: float = 2.0
 
 
 @dataclass(frozen=True)
@@ -26,4 +109,4 @@ class Applying:
     umap_neighbours: float = 9.0
 
 
-APPLYING = Applying()
+FITTING, APPLYING = Fitting(), Applying()

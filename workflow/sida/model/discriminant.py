@@ -47,12 +47,13 @@ class Discriminant:
         return rows / self.variances - (rows @ self._discount) @ self._discount.T
 
     @cached_property
-    def _weights(self) -> np.ndarray:
+    def weights(self) -> np.ndarray:
+        """Genes × types: Σ⁻¹μ."""
         return self._times_precision(self.means).T
 
     @cached_property
     def _allowance(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Weights that score each type's own factors, its mean's scores, and half log det."""
+        """With own factors F and LLᵀ = I + FΣ⁻¹Fᵀ: the weights L⁻¹FΣ⁻¹, those times μ, log|L|."""
         weighted = self._times_precision(self.own_factors)
         system = np.eye(weighted.shape[1]) + weighted @ self.own_factors.transpose(0, 2, 1)
         weights = np.linalg.solve(np.linalg.cholesky(system), weighted).astype(np.float32)
@@ -62,7 +63,7 @@ class Discriminant:
     @cached_property
     def gram(self) -> np.ndarray:
         """Types × types: `products` of the means themselves."""
-        return self.means.astype(np.float64) @ self._weights
+        return self.means.astype(np.float64) @ self.weights
 
     @cached_property
     def mean_square(self) -> float:
@@ -71,7 +72,7 @@ class Discriminant:
 
     def products(self, profiles: np.ndarray) -> np.ndarray:
         """Cells × types: inner products with the means, under the inverse shared covariance."""
-        return profiles @ self._weights
+        return profiles @ self.weights
 
     def scores(self, profiles: np.ndarray, scale_precision: float) -> np.ndarray:
         """Cells × types log likelihoods, with each cell's best at zero."""
@@ -80,6 +81,6 @@ class Discriminant:
         lengths = np.maximum(np.diag(self.gram) - excess, 0)
         scores = (self.products(profiles) + scale_precision) ** 2 / (lengths + scale_precision) / 2
         weights, centres, cost = self._allowance
-        along = (profiles @ weights).reshape(len(profiles), *centres.shape) - centres
+        along = (profiles @ weights).reshape(-1, *centres.shape) - centres
         scores += np.square(along).sum(axis=2) / 2 - cost
         return (scores - scores.max(axis=1, keepdims=True)).astype(np.float32)

@@ -12,12 +12,14 @@ def chunks(count: int, size: int = CHUNK_CELLS) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, count, size))
 
 
-def unit_rows(logged: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+def unit_rows(logged: np.ndarray) -> np.ndarray:
     """Rows of unit length, which takes out most of the effect of sequencing depth."""
     lengths = np.sqrt(np.einsum("ij,ij->i", logged, logged))
-    return np.divide(logged, np.where(lengths > 0, lengths, 1)[:, None], out=out)
+    return logged / np.where(lengths > 0, lengths, 1)[:, None]
 
 
-def profiles(logged: sparse.csr_matrix) -> np.ndarray:
-    dense = logged.toarray()
-    return unit_rows(dense, out=dense)
+def profiles(logged: sparse.csr_matrix) -> sparse.csr_matrix:
+    """`unit_rows` of a sparse matrix."""
+    from sklearn.preprocessing import normalize  # mapping starts faster without scikit-learn
+
+    return normalize(logged)

@@ -1,16 +1,14 @@
-"""Giving a type a like spread in every batch.
+"""Giving a type a like covariance in every batch, as CORAL does (Sun et al. 2016).
 
-With equal means alone, the deepest batch is the least noisy, fills the middle of each type, and
-becomes every cell's neighbour. Spreads are matched only in part, as some of the difference is real.
+With equal means alone, each batch's cells stay nearest each other, along their own directions of
+noise. Covariances are matched only in part, as some of the difference is real.
 """
 
 import numpy as np
 
 from sida.core.groups import rows_by_group
+from sida.model.constants import FITTING
 
-SIZE_POWER, SHAPE_POWER = 0.7, 0.5
-"""How much of a batch's difference in overall size, and in shape, is taken out."""
-SIZE_PRIOR_CELLS, SHAPE_PRIOR_CELLS = 10.0, 100.0
 ROUNDING = 0.1
 """Added to the variance in every direction, as a share of the mean variance."""
 TINY = 1e-9
@@ -31,10 +29,9 @@ def match_spread(points: np.ndarray, batch_codes: np.ndarray, weights: np.ndarra
     moves = np.empty_like(centred)
     for rows in rows_by_group(batch_codes):
         count, own = weights[rows].sum(), (centred[rows].T * weights[rows]) @ centred[rows]
-        size = np.trace(own) / (np.trace(covariance) + TINY)
-        size = (size + SIZE_PRIOR_CELLS) / (count + SIZE_PRIOR_CELLS)
-        shape = (own / size + SHAPE_PRIOR_CELLS * covariance) / (count + SHAPE_PRIOR_CELLS)
-        reshape = whiten @ _power(whiten @ (shape + rounding) @ whiten, -SHAPE_POWER / 2) @ colour
-        change = size ** (-SIZE_POWER / 2) * reshape - identity
+        own *= count * np.trace(covariance) / (np.trace(own) + TINY)  # its shape, not its size
+        prior = FITTING.shape_prior_cells
+        shape = whiten @ ((own + prior * covariance) / (count + prior) + rounding) @ whiten
+        change = whiten @ _power(shape, -FITTING.shape_power / 2) @ colour - identity
         moves[rows] = centred[rows] @ change.astype(np.float32)
     return moves

@@ -1,100 +1,118 @@
-"""Fitting the discriminant, and scoring each cell as if its own label had not been seen."""
+"""Fitting the discriminant, and scoring cells on one that was fitted without them."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from sida.core.groups import capped_sample, pair_codes, rows_by_group, sum_by_group
+from sida.core.groups import pair_codes, rows_by_group, sum_by_group
 from sida.core.parallel import each
 from sida.model.axes import leading_factors
-from sida.model.constants import APPLYING
+from sida.model.constants import APPLYING, FITTING
 from sida.model.discriminant import Discriminant
 from sida.model.features import chunks
-
-Features = Callable[[np.ndarray | slice], np.ndarray]
-"""Gives the dense features of some rows, so that those of all rows are never held at once."""
-
-TRAINING_CELLS = 20_000
-CELLS_PER_GROUP = 5
-"""With many types and batches the sample grows, since one cell of each would show no noise."""
-FOLDS = 5
-WITHIN_FACTORS = 50
-BATCH_FACTORS = 100
-OWN_FACTORS = 3
-OWN_SHARE = 0.2
-"""The weight of a type's own batch effects, on top of those that all types share."""
-VARIANCE_FLOOR = 2.0
-"""Added to each feature's variance, as a multiple of the mean variance."""
-LEAST_VARIANCE = 1e-3
-"""For groups of one cell, which show no noise: a share of the variance between groups."""
-HALF_VOICE_CELLS = 20
-"""A batch with this many cells of a type has half the say of a very large one in its mean."""
-RARE_CELLS = 5
-"""A type with fewer labelled cells than this cannot be checked against itself."""
-TINY = 1e-12
+from sida.model.moments import Moments, group_means, group_weights
 
 
-def train(
-    features: Features, types: np.ndarray, batch_codes: np.ndarray, seed: int
+class HeldOut(NamedTuple):
+    """Cells × types, each row from a discriminant that was fitted without that cell."""
+
+    scores: np.ndarray
+    """Log likelihoods."""
+    products: np.ndarray
+    """Linear in the cell's profile."""
+
+
+def discriminant(
+    within: Moments, means: np.ndarray, sizes: np.ndarray, types: np.ndarray
 ) -> Discriminant:
-    """Fit on the cells whose code in `types` is not -1. Every code up to the largest must occur."""
-    rows = np.flatnonzero(types >= 0)
-    groups = pair_codes(types[rows], batch_codes[rows])
-    budget = max(TRAINING_CELLS, CELLS_PER_GROUP * (groups.max() + 1))
-    kept = capped_sample(groups, budget, np.random.default_rng(seed))
-    rows, groups = rows[kept], groups[kept]
-    sizes = np.bincount(groups)
-    group_types = types[rows[np.unique(groups, return_index=True)[1]]]
-
-    residuals = np.asarray(features(rows), dtype=np.float32)
-    group_means = sum_by_group(residuals, groups, len(sizes)) / sizes[:, None].astype(np.float32)
-    for chunk in chunks(len(rows)):
-        residuals[chunk] -= group_means[groups[chunk]]
-    voices = sizes / (sizes + HALF_VOICE_CELLS)
-    shares = voices / np.bincount(group_types, voices)[group_types]
-    means = sum_by_group(group_means * shares[:, None], group_types, types.max() + 1)
-    departures = group_means - means[group_types]
-    batch_effects = departures * (voices / np.linalg.norm(voices))[:, None]
-
-    noise = np.einsum("ij,ij->j", residuals, residuals) / len(rows)
-    least = LEAST_VARIANCE * group_means.var(axis=0).mean() + TINY
-    variances = noise + VARIANCE_FLOOR * noise.mean() + least
-    spread = np.sqrt(variances).astype(np.float32)
-    residuals /= spread * len(rows) ** 0.5
-    factors = spread * np.vstack(
-        [
-            leading_factors(residuals, WITHIN_FACTORS, seed),
-            leading_factors(batch_effects / spread, BATCH_FACTORS, seed),
-        ]
-    )
-    own_factors = np.zeros((len(means), OWN_FACTORS, len(spread)))
-    departures *= np.sqrt(OWN_SHARE * shares * voices)[:, None] / spread
-    for own, of_type in zip(own_factors, rows_by_group(group_types), strict=True):
-        block = departures[of_type]
-        mixes = np.linalg.eigh(block @ block.T)[1][:, ::-1][:, :OWN_FACTORS]
+    """From the means and sizes of groups, each of one type in one batch. Every type must occur."""
+    weights, spread = group_weights(sizes), within.spread
+    shares = weights / np.bincount(types, weights)[types]
+    centres = sum_by_group(means * shares[:, None], types, types.max() + 1)
+    effects = (means - centres[types]) / spread
+    shared = effects * (weights / np.linalg.norm(weights))[:, None]
+    shared = leading_factors(shared.astype(np.float32), FITTING.batch_factors, within.seed)
+    own_factors = np.zeros((len(centres), FITTING.own_factors, len(spread)))
+    effects *= np.sqrt(FITTING.own_share * shares * weights)[:, None]
+    for own, of_type in zip(own_factors, rows_by_group(types), strict=True):
+        block = effects[of_type]
+        mixes = np.linalg.eigh(block @ block.T)[1][:, ::-1][:, : FITTING.own_factors]
         own[: mixes.shape[1]] = spread * (mixes.T @ block)
-    effective_cells = 1 / np.bincount(group_types, shares**2 / sizes)
-    parts = (means, variances, factors, own_factors, noise, 1 / (effective_cells + RARE_CELLS))
+    uncertainty = 1 / (1 / np.bincount(types, shares**2 / sizes) + FITTING.rare_cells)
+    factors = spread * np.vstack([within.factors, shared])
+    parts = (centres, spread**2, factors, own_factors, within.noise, uncertainty)
     return Discriminant(*(part.astype(np.float32) for part in parts))
 
 
-def held_out_scores(
-    features: Features, types: np.ndarray, batch_codes: np.ndarray, seed: int, threads: int = 1
+def by_type_and_batch(
+    profiles: sparse.csr_matrix, types: np.ndarray, batch_codes: np.ndarray, seed: int
+) -> Moments:
+    groups = np.full(len(types), -1)
+    groups[types >= 0] = pair_codes(types[types >= 0], batch_codes[types >= 0])
+    return Moments(profiles, groups, seed)
+
+
+def train(
+    profiles: sparse.csr_matrix, types: np.ndarray, batch_codes: np.ndarray, seed: int
+) -> Discriminant:
+    """Fit on the cells whose code in `types` is not -1. Every code up to the largest must occur."""
+    moments = by_type_and_batch(profiles, types, batch_codes, seed)
+    return discriminant(moments, moments.means, moments.sizes, types[moments.first])
+
+
+def batch_folds(sizes: np.ndarray) -> np.ndarray:
+    """A fold for each batch, dealt by size."""
+    return np.argsort(np.argsort(-sizes, kind="stable")) % FITTING.folds
+
+
+def scores_from_other_batches(
+    moments: Moments, types: np.ndarray, batch_codes: np.ndarray, shifts: np.ndarray, threads: int
 ) -> np.ndarray:
-    """Cells × types log likelihoods, each from a discriminant that was fitted without that cell."""
-    shuffled = np.random.default_rng(seed).permutation(len(types))
-    folds = np.empty(len(types), dtype=int)
-    folds[shuffled[np.argsort(types[shuffled], kind="stable")]] = np.arange(len(types)) % FOLDS
-    checkable = np.bincount(types + 1)[types + 1] >= RARE_CELLS
-    scores = np.empty((len(types), types.max() + 1), dtype=np.float32)
+    """Cells × types log likelihoods. `types` is for each group, with -1 for one that teaches none.
+
+    A type that the other batches barely have is taught by the cell's own batch too.
+    """
+    folds = batch_folds(np.bincount(batch_codes))[batch_codes]
+    means, teaches = moments.means - shifts[batch_codes[moments.first]], types >= 0
+    scores = np.empty((len(folds), types.max() + 1), dtype=np.float32)
 
     def score(fold: int) -> None:
+        outside = teaches & (folds[moments.first] != fold)
+        taught = np.bincount(types[outside], moments.sizes[outside], scores.shape[1])
+        used = outside | (teaches & (taught[types] < FITTING.evidence_cells))
+        codes = np.append(np.where(used, used.cumsum() - 1, -1), -1)
+        within = Moments(moments.profiles, codes[moments.groups], moments.seed)
+        fitted = discriminant(within, means[used], within.sizes, types[used])
         rows = np.flatnonzero(folds == fold)
-        fitted = train(
-            features, np.where((folds == fold) & checkable, -1, types), batch_codes, seed
-        )
         for chunk in chunks(len(rows)):
-            scores[rows[chunk]] = fitted.scores(features(rows[chunk]), APPLYING.scale_precision)
+            shifted = moments.profiles[rows[chunk]].toarray() - shifts[batch_codes[rows[chunk]]]
+            scores[rows[chunk]] = fitted.scores(shifted, APPLYING.scale_precision)
 
     each(score, np.unique(folds), threads)
     return scores
+
+
+def held_out(moments: Moments, types: np.ndarray, threads: int) -> HeldOut:
+    """By folds of cells. `types` is for each cell, and `moments` is `by_type_and_batch`."""
+    shuffled = np.random.default_rng(moments.seed).permutation(len(types))
+    folds = np.empty(len(types), dtype=int)
+    folds[shuffled[np.argsort(types[shuffled], kind="stable")]] = np.arange(len(types))
+    folds = np.where(types >= 0, folds % FITTING.folds, -1)
+    checkable = np.bincount(types + 1)[types + 1] >= FITTING.rare_cells
+    result = HeldOut(*np.empty((2, len(types), types.max() + 1), dtype=np.float32))
+
+    def score(fold: int) -> None:
+        groups = np.where((folds == fold) & checkable, -1, moments.groups)
+        sizes = np.bincount(groups + 1, minlength=len(moments.sizes) + 1)[1:]
+        means, used = group_means(moments.profiles, groups, len(sizes)), sizes > 0
+        fitted = discriminant(moments, means[used], sizes[used], types[moments.first][used])
+        rows = np.flatnonzero(folds == fold)
+        for chunk in chunks(len(rows)):
+            profiles = moments.profiles[rows[chunk]]
+            result.scores[rows[chunk]] = fitted.scores(profiles, APPLYING.scale_precision)
+            result.products[rows[chunk]] = fitted.products(profiles)
+
+    moments.factors  # noqa: B018 (once, before the threads start)
+    each(score, np.unique(folds), threads)
+    return result

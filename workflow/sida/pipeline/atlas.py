@@ -38,3 +38,15 @@ def doubted_labels(obs: pd.DataFrame, embedding: str) -> pd.DataFrame:
     cells = obs.assign(**notes).rename_axis("cell").reset_index()
     columns = ["cell", "batch", "original_label", "cell_type", "likelier_label", "label_trust"]
     return cells.loc[cells["doubted"], columns].sort_values("label_trust", kind="stable")
+
+
+def fit_warnings(fits: Iterable[str]) -> pd.DataFrame:
+    """From the files `<method>/<kind of holdout>.<seed>.npz`, each message once for a holdout."""
+    columns = ["method", "fit", "holdout", "seed", "message"]
+    parts = [
+        result.tables["warnings"].assign(method=file.parent.name, fit=file.stem.rpartition(".")[0])
+        for file in map(Path, fits)
+        for result in load_results(file, "embedding")
+    ]
+    table = pd.concat(parts)[columns].drop_duplicates(["method", "fit", "holdout", "message"])
+    return table.astype({"seed": int})

@@ -10,6 +10,7 @@ TABLE_FIGURES = {  # each is drawn by the rule that makes its table
     "metrics": ("metrics", "robustness"),
     "mapping": ("mapping", "mapping_means"),
     "classification": ("classification", "classification_by_type"),
+    "label_types": ("label_types",),
     "training": ("training", "runtime"),
 }
 POOLED = "pooled_"
@@ -82,7 +83,8 @@ def split(study: Study, name: str) -> dict[str, Any]:
 
 def plan(study: Study, method: str, holdout: str, seed: int) -> dict[str, Any]:
     """All of the config that one job of the rule `fit` uses."""
-    stage, step, options = study["classification"], "integrate", {"kind": holdout}
+    entry, stage, step = catalogue.registry()[method], study["classification"], "integrate"
+    options: dict[str, Any] = {"kind": holdout}
     if holdout in stage["information"]:
         step, options = "classify", {"kind": "split", "repeats": stage["repeats"]}
         options |= split(study, holdout)
@@ -92,7 +94,8 @@ def plan(study: Study, method: str, holdout: str, seed: int) -> dict[str, Any]:
         step = "rank_genes"
     elif holdout == "folds":
         options["queries"] = study["mapping"]["queries"]
-    entry = catalogue.registry()[method]
+    elif holdout == "scoreboard":
+        options["unlabelled"] = entry.runs_unlabelled
     used = holdout == "folds" or (holdout, seed) == ("given", study["seeds"][0])
     return {
         "holdouts": options,
@@ -104,14 +107,29 @@ def plan(study: Study, method: str, holdout: str, seed: int) -> dict[str, Any]:
     }
 
 
+def fits(study: Study) -> list[tuple[str, str, int]]:
+    """The method, holdout and seed of every job of the rule `fit`."""
+    stage, entries = study["classification"], catalogue.registry()
+    scored = [m for m in study["methods"] if m in on_scoreboard(study) and entries[m].supervised]
+    jobs = [(m, "given", seed) for m in study["methods"] for seed in seeds(study, m)]
+    jobs += [(m, "scoreboard", seed) for m in scored for seed in seeds(study, m)]
+    jobs += [(m, "folds", study["seeds"][0]) for m in study["mapping"]["methods"]]
+    for name in stage["information"]:
+        jobs += [(m, name, 0) for m in stage["methods"]]
+        jobs += [(a, POOLED + name, 0) for m in stage["methods"] if (a := entries[m].aligner)]
+    return jobs + [(m, "labelled", 0) for m in with_key_genes(study)]
+
+
 def tables(study: Study) -> list[str]:
     names = ["metrics", "metrics_wide", "metrics_by_seed", "runtime", "training", "ledger"]
+    names.append("warnings")
     if on_scoreboard(study):
         names += ["scoreboard", "scoreboard_by_seed", "scoreboard_by_type", "overcorrection"]
+        names.append("verdict")
     if mapped(study):
         names.append("mapping")
     if has_reference(study):
-        names.append("doubted_labels")
+        names += ["doubted_labels", "label_types"]
     if study["queries"]:
         names.append("queries")
     if study["classification"]["methods"]:

@@ -14,7 +14,7 @@ SMALLEST_GB = 0.2
 """Networks take a fixed number of steps, so below this size their time stops falling."""
 LONGEST_MINUTES = 2 * 24 * 60
 ASSUMED_BATCHES = 10
-SCOREBOARD_FITS, SEARCHED_SETTINGS = 3, 4
+SCOREBOARD_FITS, SEARCHED_SETTINGS = 6, 4
 
 
 def memory_mb(copies: float, data_mb: float, attempt: int) -> int:

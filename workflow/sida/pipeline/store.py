@@ -69,8 +69,8 @@ def load_embedding(path: str | Path) -> np.ndarray:
 
 
 def stacked(paths: Iterable[str], table: str, methods: Sequence[str] = ()) -> pd.DataFrame:
-    """One table of each file's first result. With `methods`, a column says whose each is."""
-    parts = [load_results(path, "embedding")[0].tables[table] for path in paths]
+    """One table of every result. With `methods`, one for each result, a column says whose it is."""
+    parts = [result.tables[table] for path in paths for result in load_results(path, "embedding")]
     if methods:
         return pd.concat(parts, keys=methods, names=["method"]).reset_index(0)
     return pd.concat(parts, ignore_index=True)

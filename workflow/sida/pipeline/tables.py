@@ -13,6 +13,7 @@ NUMERIC = (
     *("mutual_information", "requested_information", "accuracy_sd", "macro_f1_sd", "repeats"),
     *("gain_over_nn", "p_value", "training_cells", "test_cells", "highest_accuracy"),
     *("rank", "score", "fold_enrichment", "adjusted_p_value", "coverage", "unknown", "confidence"),
+    "share",
 )
 
 

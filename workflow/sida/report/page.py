@@ -69,7 +69,7 @@ def render(
             Path(path).stem: base64.b64encode(Path(path).read_bytes()).decode() for path in figures
         },
         texts=texts,
-        verdict=verdict(tables["scoreboard"]) if "scoreboard" in tables else None,
+        verdict=verdict(tables["scoreboard_by_seed"]) if "scoreboard" in tables else None,
         check=Path(check).read_text(encoding="utf-8"),
         provenance=json.loads(Path(provenance).read_text(encoding="utf-8")),
         catalogue=catalogue.methods(),

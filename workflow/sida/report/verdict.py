@@ -2,64 +2,76 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from sida.methods.catalogue import cheats, role
+from sida.methods import catalogue
 
 SMALLEST_CLEAR_GAP = 0.01
-GAP_WITHOUT_REPEATS = 0.04
-"""How far another draw of hidden and shuffled cells can move a score."""
+GAP_WITHOUT_REPEATS = 0.02
+"""How far another seed can move the gap between two methods' means."""
+NO_GAP = 0.002
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Two methods' mean scores, and whether the gap between them stands out from the seeds'."""
+    """Two methods' scores on the same draws of cells."""
 
     first: str
     second: str
-    gap: float
+    gains: dict[str, float]
+    """Score by score, and in the `mean`."""
     clear: bool
+    """Whether the gap in the mean stands out from its variation over seeds."""
+
+    @property
+    def gap(self) -> float:
+        return self.gains["mean"]
 
 
 @dataclass(frozen=True)
 class Verdict:
     means: dict[str, float]
-    """Best first, without the label control."""
+    """Best first, of the methods whose embedding the atlas holds, but for the label control."""
     lead: Comparison | None
     """The best method against the next."""
     labels: Comparison | None
-    """The best method that used labels against the best that did not."""
-    gains: dict[str, float]
-    """That comparison, score by score."""
+    """The best method that was also scored without labels, against that run of itself."""
 
     @property
     def best(self) -> str:
-        return next(iter(self.means))
+        return next(iter(self.means), "")
+
+    @property
+    def labels_helped(self) -> str:
+        if self.labels and self.labels.gap < NO_GAP:
+            return "no"
+        return "yes" if self.labels and self.labels.clear else "unclear"
+
+    def table(self) -> pd.DataFrame:
+        answers = {"best_method": self.best, "labels_helped": self.labels_helped}
+        if self.labels:
+            answers |= {
+                "labels_tested_on": self.labels.first,
+                "labels_gain": f"{self.labels.gap:z.4f}",
+            }
+        return pd.DataFrame(answers.items(), columns=["question", "answer"])
 
 
-def _compare(means: pd.DataFrame, first: str, second: str) -> Comparison:
-    pair = means.loc[[first, second]]
-    gap = float(pair["value"].iloc[0] - pair["value"].iloc[1])
-    if (pair["seeds"] > 1).all():
-        noise = max(SMALLEST_CLEAR_GAP, 2 * np.sqrt((pair["sd"] ** 2 / pair["seeds"]).sum()))
-    else:
-        noise = GAP_WITHOUT_REPEATS
-    return Comparison(first, second, gap, bool(abs(gap) > noise))
+def _compare(scores: pd.Series, first: str, second: str) -> Comparison:
+    gaps = (scores[first] - scores[second]).dropna()
+    means = gaps["mean"]
+    noise = max(SMALLEST_CLEAR_GAP, 2 * means.sem()) if len(means) > 1 else GAP_WITHOUT_REPEATS
+    gains = gaps.groupby("metric", sort=False).mean().to_dict()
+    return Comparison(first, second, gains, bool(abs(means.mean()) > noise))
 
 
-def verdict(scoreboard: pd.DataFrame) -> Verdict | None:
-    """None where no score applies to these cells."""
-    real = scoreboard[~scoreboard["method"].isin(cheats())].dropna(subset="value")
-    means = real[real["metric"] == "mean"].set_index("method")
-    means = means.sort_values("value", ascending=False, kind="stable")
-    if means.empty:
-        return None
-    lead = _compare(means, *means.index[:2]) if len(means) > 1 else None
-    supervised = [name for name in means.index if role(name) == "supervised"]
-    others = [name for name in means.index if name not in supervised]
-    if not (supervised and others):
-        return Verdict(means["value"].to_dict(), lead, None, {})
-    scores = real[real["metric"] != "mean"].set_index(["method", "metric"])["value"]
-    gains = (scores[supervised[0]] - scores[others[0]]).to_dict()
-    return Verdict(means["value"].to_dict(), lead, _compare(means, supervised[0], others[0]), gains)
+def verdict(by_seed: pd.DataFrame) -> Verdict:
+    real = by_seed[~by_seed["method"].isin(catalogue.cheats())].dropna(subset="value")
+    scores, entries = real.set_index(["method", "metric", "seed"])["value"], catalogue.registry()
+    means = real[real["metric"] == "mean"].groupby("method", sort=False)["value"].mean()
+    ranked = means.sort_values(ascending=False, kind="stable").index
+    offered = [name for name in ranked if name not in entries or entries[name].steps]
+    pairs = [(name, entries[name].without_labels) for name in ranked if name in entries]
+    labels = next((_compare(scores, a, b) for a, b in pairs if b and b in ranked), None)
+    lead = _compare(scores, *offered[:2]) if len(offered) > 1 else None
+    return Verdict(means[offered].to_dict(), lead, labels)

@@ -78,7 +78,7 @@ $defs:
       default: {}
       properties:
         methods:
-          description: "`all`, or some of `methods`. A supervised method is trained three more times per seed."
+          description: "`all`, or some of `methods`. A supervised method is trained six more times per seed."
           <<: *some_methods
     mapping:
       description: Leave-one-batch-out mapping.

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from sida.core.cells import Expression
 from sida.core.groups import capped_sample, pair_codes, rows_by_group
-from sida.model.features import chunks
+from sida.model.axes import leading_factors
 from sida.model.reference.calibration import fit_classifier
 from sida.model.reference.classifier import UNKNOWN, Classifier
 from sida.model.reference.decoder import Decoder
@@ -36,10 +36,10 @@ class Training:
     """Variable genes × axes."""
     types: np.ndarray
     type_codes: np.ndarray
-    """The type of each cell whose label names exactly one, else -1."""
-    seed: int
+    """The type that each cell's label is taken for, or -1."""
+    doubted: np.ndarray
     origin: dict[str, Any]
-    """The settings, the seed and the label hierarchy."""
+    """The seed, settings, label hierarchy and constants."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,20 +70,19 @@ def _gene_space(expression: Expression, rows: np.ndarray) -> GeneSpace:
     )
 
 
-def _encoder(sample: Sample, axes: np.ndarray, classifier: Classifier) -> Encoder:
+def _encoder(sample: Sample, axes: np.ndarray, classifier: Classifier, seed: int) -> Encoder:
+    """Linear in expression, on the axes and on the directions that tell the types apart."""
+    directions = leading_factors(classifier.discriminant.weights.T, axes.shape[1], seed)
+    axes = np.linalg.qr(np.hstack([axes, directions.T]))[0]
     logged, count = sample.logged, len(sample.embedding)
     mean = np.asarray(logged.mean(axis=0), dtype=np.float32).ravel()
     scores = logged @ axes - mean @ axes
     covariance = scores.T @ scores / count
     variance = np.square(logged.data).sum() / count - mean @ mean
     noise = max(float(variance - np.trace(covariance)), RIDGE * float(variance), TINY) / len(mean)
-    read = classifier.scorer()
-    predictions = (classifier.predict(read(logged[rows].toarray())) for rows in chunks(count))
-    proba = np.vstack([prediction.probabilities for prediction in predictions])
-    scale = np.sqrt(np.trace(covariance)) + TINY  # or the penalty would fall on types alone
-    weights = _ridge(np.hstack([scores, scale * proba]), sample.embedding, RIDGE * count)
-    from_axes, from_types = np.split(weights, [axes.shape[1]])
-    return Encoder(mean, axes, covariance, noise, from_axes, scale * from_types)
+    weights = _ridge(scores, sample.embedding, RIDGE * count)
+    from_types = np.zeros((len(classifier.type_names), weights.shape[1]), dtype=np.float32)
+    return Encoder(mean, axes, covariance, noise, weights, from_types)
 
 
 def _decoder(sample: Sample, axes: np.ndarray, batch_names: np.ndarray) -> Decoder:
@@ -111,11 +110,9 @@ def _centroids(embedding: np.ndarray, types: np.ndarray) -> Centroids:
     return Centroids(centres, np.where(spreads > 0, spreads, spreads.mean()))
 
 
-def _training_labels(
-    fitted: Training, doubted: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _training_labels(fitted: Training) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The types to learn, each cell's given one, and the same without the doubted labels."""
-    codes = fitted.type_codes
+    codes, doubted = fitted.type_codes, fitted.doubted
     if doubted.sum() < HARMLESS_DOUBTS * (codes >= 0).sum():
         doubted = np.zeros_like(doubted)
     learnt = np.unique(codes[(codes >= 0) & ~doubted])
@@ -126,20 +123,22 @@ def _training_labels(
 
 
 @threadpool_limits.wrap(1)  # as in the integration itself
-def build_reference(fitted: Training, embedding: np.ndarray, doubted: np.ndarray) -> Reference:
-    expression, rng = fitted.expression, np.random.default_rng(fitted.seed)
+def build_reference(fitted: Training, embedding: np.ndarray) -> Reference:
+    expression, seed = fitted.expression, fitted.origin["seed"]
+    rng = np.random.default_rng(seed)
     logged, batch_codes = expression.logged_variable, expression.batch_codes
-    names, given, trusted = _training_labels(fitted, doubted)
-    classifier = fit_classifier(logged, names, given, trusted, batch_codes, fitted.seed)
+    names, given, trusted = _training_labels(fitted)
+    classifier = fit_classifier(logged, names, given, trusted, batch_codes, seed)
     rows = capped_sample(pair_codes(fitted.type_codes + 1, batch_codes), FITTING_CELLS, rng)
     space = _gene_space(expression, rows)
     sample = Sample(logged[rows], embedding[rows], batch_codes[rows])
     on_all_genes = replace(sample, logged=log_normalise(expression.values[rows]))
+    encoder = _encoder(sample, fitted.axes, classifier, seed)
     return Reference(
         space,
         classifier,
-        _encoder(sample, fitted.axes, classifier),
-        _decoder(on_all_genes, space.widen(fitted.axes), expression.batch_names),
+        encoder,
+        _decoder(on_all_genes, space.widen(encoder.axes), expression.batch_names),
         _centroids(embedding, trusted),
         Landmarks(embedding[:0], np.zeros((0, 2), dtype=np.float32)),
         fitted.origin,

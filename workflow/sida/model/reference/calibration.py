@@ -9,16 +9,15 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit, log_expit, softmax
 
 from sida.core.groups import capped_sample, rows_by_group
-from sida.model.constants import APPLYING
+from sida.model.constants import APPLYING, FITTING
 from sida.model.features import chunks, profiles
 from sida.model.reference.classifier import (
     Classifier,
     Scorer,
     confidence_terms,
 )
-from sida.model.training import RARE_CELLS, train
+from sida.model.training import batch_folds, train
 
-FOLDS = 5
 CELLS_PER_FOLD = 4_000
 HALF_WEIGHT_CELLS = 200
 """A held-out batch of this size has half the weight of a very large one."""
@@ -43,7 +42,7 @@ class HeldOut(NamedTuple):
 def _scorer(
     logged: sparse.csr_matrix, types: np.ndarray, batch_codes: np.ndarray, seed: int
 ) -> Scorer:
-    model = train(lambda rows: profiles(logged[rows]), types, batch_codes, seed)
+    model = train(profiles(logged), types, batch_codes, seed)
     log_prior = PRIOR_POWER * np.log(np.bincount(types[types >= 0]), dtype=np.float32)
     detected = np.diff(logged.indptr)[types >= 0]
     max_detected = [
@@ -55,8 +54,8 @@ def _scorer(
 def _splits(types: np.ndarray, batch_codes: np.ndarray, seed: int) -> Iterator[np.ndarray]:
     """Folds of whole batches, and then, for where those share no types, folds of random cells."""
     sizes = np.bincount(batch_codes, types >= 0)
-    yield (np.argsort(np.argsort(-sizes, kind="stable")) % FOLDS)[batch_codes]
-    yield np.random.default_rng(seed).permutation(len(types)) % FOLDS
+    yield batch_folds(sizes)[batch_codes]
+    yield np.random.default_rng(seed).permutation(len(types)) % FITTING.folds
 
 
 def _held_out(
@@ -71,7 +70,7 @@ def _held_out(
     count = trusted.max() + 1
     for fold in np.unique(folds):
         sizes = np.bincount(trusted[(folds != fold) & (trusted >= 0)], minlength=count)
-        taught = np.flatnonzero(sizes >= RARE_CELLS)
+        taught = np.flatnonzero(sizes >= FITTING.rare_cells)
         rows = np.flatnonzero((folds == fold) & np.isin(given, taught))
         if len(taught) < min(2, count) or not len(rows):
             continue

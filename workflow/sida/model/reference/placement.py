@@ -23,6 +23,7 @@ class Encoder:
     """The variance per gene that the axes leave out."""
     from_axes: Annotated[np.ndarray, "axes dimensions"]
     from_types: Annotated[np.ndarray, "types dimensions"]
+    """Zero, but in files of format 1, whose atlases had an axis for each type's probability."""
 
     def restricted(self, found: np.ndarray) -> "Encoder":
         """For cells with only these genes: the others take their expected values, given these."""

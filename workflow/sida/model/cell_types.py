@@ -1,0 +1,133 @@
+"""From each batch's labels to the types that all batches share, and each cell's among them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from sida.core.cells import UNLABELLED, Cells
+from sida.core.fit import Run
+from sida.labels.spelling import is_cluster_number
+from sida.model import confusion, training
+from sida.model.constants import FITTING
+from sida.model.groups import Groups, match_groups
+from sida.model.moments import Moments
+
+PURE = 0.8
+"""A label means one type alone if that type is this share of what it stands for."""
+
+
+@dataclass(frozen=True, eq=False)
+class CellTypes:
+    groups: Groups
+    posterior: confusion.Posterior
+    taught: np.ndarray
+    """The type that each cell taught the discriminant, or -1."""
+    products: np.ndarray
+    """Cells × types, held out and linear in the profiles."""
+    kappa: float
+    batch_names: np.ndarray
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """Groups × types: what each label stands for, noise aside."""
+        cells = self.posterior.stands_for
+        return cells / (cells.sum(axis=1, keepdims=True) + confusion.TINY)
+
+    @cached_property
+    def names(self) -> np.ndarray:
+        """Each type's label: one that means it alone, a word before a number, a common one."""
+        groups = self.groups
+        exact = np.flatnonzero(groups.types >= 0)
+        offers = pd.DataFrame({"type": groups.types[exact], "label": groups.labels[exact]})
+        offers["batch"], offers["cells"] = (
+            self.batch_names[groups.batches[exact]],
+            groups.sizes[exact],
+        )
+        offers["batches"] = self.shares[exact, groups.types[exact]] >= PURE
+        how = {"batches": "sum", "cells": "sum", "batch": "first"}
+        offers = offers.groupby(["type", "label"]).agg(how).reset_index()
+        offers["pure"] = offers["batches"] > 0
+        offers["word"] = ~offers["label"].map(is_cluster_number).astype(bool)
+        best = offers.sort_values(["pure", "word", "batches", "cells"], ascending=False)
+        best = best.drop_duplicates("type").set_index("type")
+        again = best.duplicated("label") & (best["label"] != UNLABELLED)
+        names = best["label"].mask(again, best["label"] + " (" + best["batch"] + ")")
+        return names.sort_index().to_numpy(dtype=str)
+
+    @cached_property
+    def meaning(self) -> np.ndarray:
+        """Groups × types: where a cell can be without its label being wrong.
+
+        A label that names a type means that type. Any other means all that it stands for.
+        """
+        named = (self.groups.labels[:, None] == self.names) & ~self.groups.own_names[:, None]
+        literal = named.any(axis=1) & (self.groups.types >= 0)
+        return np.where(literal[:, None], named, self.groups.claims | (self.shares > 0))
+
+
+def kappa_within_batches(given: np.ndarray, guessed: np.ndarray, batch_codes: np.ndarray) -> float:
+    """Cohen's κ, with chance taken in each batch: knowing the batch must earn nothing."""
+    tables = np.zeros((2, batch_codes.max() + 1, max(given.max(), guessed.max()) + 1))
+    for table, types in zip(tables, (given, guessed), strict=True):
+        np.add.at(table, (batch_codes, types), 1)
+    chance = (tables.prod(axis=0).sum(axis=1) / np.maximum(tables[0].sum(axis=1), 1)).sum()
+    if (np.count_nonzero(tables[0], axis=1) < 2).all():  # sorted batches cannot be checked
+        return float(np.ptp(given) > 0)
+    return float(((given == guessed).sum() - chance) / (len(given) - chance))
+
+
+def _corrected(groups: Groups, scores: np.ndarray, posterior: confusion.Posterior) -> np.ndarray:
+    """The type that each cell teaches next. Within a lump the scores alone decide.
+
+    The posterior's best would favour the larger type, and shrink the smaller with each round.
+    """
+    given = np.append(groups.types, -1)[groups.codes]
+    held = (groups.claims | (posterior.stands_for > 0))[groups.codes]
+    meant = (groups.codes >= 0) & held[np.arange(len(given)), posterior.given_label.argmax(axis=1)]
+    types = np.where(meant, np.where(held, scores, -np.inf).argmax(axis=1), given)
+    while len(emptied := np.setdiff1d(given, np.append(types, -1))):
+        types = np.where(np.isin(given, emptied), given, types)
+    return types
+
+
+def infer_types(
+    cells: Cells,
+    profiles: sparse.csr_matrix,
+    points: np.ndarray,
+    run: Run,
+    doubt: bool = True,
+    infer_depth: bool = True,
+) -> CellTypes:
+    batch_codes = cells.expression.batch_codes
+    groups = match_groups(cells, profiles, points, run.seed, by_expression=doubt)
+    types = np.append(groups.types, -1)[groups.codes]
+    candidates = groups.candidates() & (doubt and infer_depth)
+    infer = partial(confusion.infer, groups.codes, batch_codes, groups.claims, run.seed)
+
+    if candidates.any():  # a batch that lumps two types teaches the lump, so the others must tell
+        moments = Moments(profiles, groups.codes, run.seed)
+        scores = training.scores_from_other_batches(
+            moments, groups.types, batch_codes, groups.shifts, run.threads
+        )
+        posterior = infer(scores, candidates)
+        candidates &= posterior.stands_for > 0
+        types = _corrected(groups, scores, posterior)
+    for last in (not doubt, True):
+        moments = training.by_type_and_batch(profiles, types, batch_codes, run.seed)
+        scores, products = training.held_out(moments, types, run.threads)
+        posterior = infer(scores, candidates)
+        corrected = _corrected(groups, scores, posterior)
+        if last or (corrected != types).mean() < FITTING.least_change:
+            break
+        types = corrected
+    if not doubt:
+        possible = groups.claims[groups.codes] | (groups.codes < 0)[:, None]
+        believed = (posterior.predicted + np.finfo(np.float32).tiny) * possible
+        posterior = replace(posterior, given_label=believed / believed.sum(axis=1, keepdims=True))
+    exact = (groups.codes >= 0) & (groups.types[groups.codes] >= 0)
+    given = groups.types[groups.codes[exact]]
+    kappa = kappa_within_batches(given, scores[exact].argmax(axis=1), batch_codes[exact])
+    return CellTypes(groups, posterior, types, products, kappa, cells.expression.batch_names)

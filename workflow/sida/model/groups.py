@@ -1,0 +1,117 @@
+"""Each batch's labelled groups, matched to the types that all batches share."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from sida.core.cells import UNLABELLED, Cells
+from sida.core.groups import sum_by_group
+from sida.labels.spelling import spelling_codes
+from sida.model import vocabulary
+from sida.model.constants import FITTING
+from sida.model.matching import Matching
+from sida.model.moments import Moments
+from sida.model.similarity import Centroids, compare
+from sida.model.training import by_type_and_batch
+from sida.model.unnamed import clusters_by_batch, unnamed_types
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """The cells of each label in each batch, and the types that they are matched to."""
+
+    codes: np.ndarray
+    """Each cell's group, or -1."""
+    labels: np.ndarray
+    """`UNLABELLED` for a population that was found among unlabelled cells."""
+    batches: np.ndarray
+    claims: np.ndarray
+    """Groups × types."""
+    own_names: np.ndarray
+    """Whether the label means nothing outside its batch."""
+    shifts: np.ndarray
+    """Batches × genes."""
+    dissimilarity: np.ndarray
+    """Among the named types."""
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes + 1)[1:]
+
+    @cached_property
+    def types(self) -> np.ndarray:
+        """-1 for a label that stands for several."""
+        return np.where(self.claims.sum(axis=1) == 1, self.claims.argmax(axis=1), -1)
+
+    def candidates(self) -> np.ndarray:
+        """Groups × types: the named types that the group's batch has no label for."""
+        used = self.claims * (self.sizes >= FITTING.rare_cells)[:, None].astype(float)
+        named = self.labels != UNLABELLED
+        unused = sum_by_group(used, self.batches, len(self.shifts))[self.batches] == 0
+        return unused & ~self.claims & named[:, None] & self.claims[named].any(axis=0)
+
+
+def _centroids(of: Moments, within: Moments) -> Centroids:
+    unbiased = within.sizes.sum() / max(1, (within.sizes - 1).sum())
+    noise = unbiased * np.sum(within.noise / within.spread**2)
+    return Centroids(of.means / within.spread, noise / of.sizes, of.sizes)
+
+
+def match_groups(
+    cells: Cells, profiles: sparse.csr_matrix, points: np.ndarray, seed: int, by_expression: bool
+) -> Groups:
+    """Two names stay apart if a batch uses both, or the label table names both."""
+    batch_codes, labelled = cells.expression.batch_codes, cells.label_codes >= 0
+    used = vocabulary.usage(cells.label_codes, batch_codes)
+    parts = vocabulary.declared_parts(cells.types, cells.parents)
+    table = vocabulary.resolve(cells.types, parts, used)
+    moments = by_type_and_batch(profiles, cells.label_codes, batch_codes, seed)
+    labels, batches = cells.label_codes[moments.first], batch_codes[moments.first]
+    finest = table.type_codes(labels)
+    exact = finest >= 0
+
+    present = np.zeros((len(used), len(table.types)), dtype=np.float32)
+    present[batches[exact], finest[exact]] = 1
+    declared = np.isin(table.types, [*cells.declared, *cells.parents])
+    apart = (present.T @ present > 0) | np.outer(declared, declared)
+    names = spelling_codes(table.types, apart)
+    distinct = np.zeros((names.max() + 1,) * 2, dtype=bool)
+    distinct[tuple(names[side] for side in np.nonzero(apart))] = True
+    centroids = _centroids(moments, moments).take(exact)
+    matching = Matching(centroids, batches[exact], names[finest[exact]], distinct)
+    matching.run(by_expression)
+    codes, types = matching.centroids()
+
+    claims, own_names = np.zeros((len(labels), len(codes)), dtype=bool), np.zeros_like(exact)
+    claims[exact, np.searchsorted(codes, matching.types)] = True
+    claims[~exact] = table.allowed[labels[~exact]][:, finest[exact]] @ claims[exact]
+    own_names[exact] = matching.own_names
+    shifts = np.zeros((len(used), profiles.shape[1]), dtype=np.float32)
+    shifts[: len(matching.shifts)] = matching.shifts * moments.spread
+    among = compare(types, 0, types).dissimilarity
+    groups = Groups(moments.groups, cells.types[labels], batches, claims, own_names, shifts, among)
+
+    clusters = clusters_by_batch(points, batch_codes, ~labelled, seed)
+    if len(codes) < 2 or clusters.max() < 0:
+        return groups
+    found = Moments(profiles, clusters)
+    known = {batch: matching.shifts[batch] for batch in set(batches[exact])}
+    new = unnamed_types(_centroids(found, moments), batch_codes[found.first], types, known)
+    new = np.append(new, -1)[clusters]
+    return _with_unnamed(groups, new, batch_codes) if new.max() >= 0 else groups
+
+
+def _with_unnamed(groups: Groups, new: np.ndarray, batch_codes: np.ndarray) -> Groups:
+    """`new` is each cell's unnamed type, or -1."""
+    pairs, at = np.unique(np.c_[new, batch_codes][new >= 0], axis=0, return_inverse=True)
+    codes = groups.codes.copy()
+    codes[new >= 0] = len(groups.labels) + at.ravel()
+    claims = sparse.block_diag([groups.claims, np.eye(new.max() + 1)[pairs[:, 0]]]).toarray() > 0
+    labels = np.r_[groups.labels, np.full(len(pairs), UNLABELLED)]
+    own_names = np.r_[groups.own_names, np.ones(len(pairs), dtype=bool)]
+    batches = np.r_[groups.batches, pairs[:, 1]]
+    return replace(
+        groups, codes=codes, labels=labels, batches=batches, claims=claims, own_names=own_names
+    )
