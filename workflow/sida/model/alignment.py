@@ -35,12 +35,31 @@ def _assign(points: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.
     return softmax(closeness / (FITTING.state_softness * variance), axis=1)
 
 
-def _move_type(
+def _state_shifts(
     points: np.ndarray,
-    batch_codes: np.ndarray,
+    starts: np.ndarray,
     weights: np.ndarray,
-    states: bool,
-    seed: int,
+    shift: np.ndarray,
+    centres: np.ndarray,
+) -> np.ndarray:
+    """Refine each cell's `shift`. `starts` is the first row of each batch."""
+    shift, prior = shift.copy(), FITTING.state_prior_cells
+    for _ in range(STATE_ROUNDS):
+        aligned = points - shift
+        shares = _assign(aligned, centres, weights)
+        weighted = shares * weights[:, None]
+        centres = weighted.T @ aligned / (weighted.sum(axis=0)[:, None] + TINY)
+        for start, end in zip(starts, [*starts[1:], len(points)], strict=True):
+            counts = weighted[start:end].sum(axis=0)[:, None]
+            excess = weighted[start:end].T @ points[start:end] - counts * centres
+            whole = excess.sum(axis=0) / (counts.sum() + FITTING.type_prior_cells)
+            shift[start:end] = shares[start:end] @ ((excess + prior * whole) / (counts + prior))
+        shift -= weights @ shift / weights.sum()
+    return shift
+
+
+def _move_type(
+    points: np.ndarray, batch_codes: np.ndarray, weights: np.ndarray, states: bool, seed: int
 ) -> np.ndarray:
     """How far to move each cell of one type. The cells come sorted by batch."""
     points = points - np.average(points, axis=0, weights=weights)
@@ -51,22 +70,11 @@ def _move_type(
     count = min(int(weights.sum() / FITTING.cells_per_state), FITTING.most_states)
     if not states or count < 2:
         return -shift
-    centres, prior = (
-        kmeans(points - shift, count, seed, weights).cluster_centers_,
-        FITTING.state_prior_cells,
-    )
-    for _ in range(STATE_ROUNDS):
-        aligned = points - shift
-        shares = _assign(aligned, centres, weights)
-        weighted = shares * weights[:, None]
-        centres = weighted.T @ aligned / (weighted.sum(axis=0)[:, None] + TINY)
-        for start, end, size in zip(starts, [*starts[1:], len(points)], sizes, strict=True):
-            counts = weighted[start:end].sum(axis=0)[:, None]
-            excess = weighted[start:end].T @ points[start:end] - counts * centres
-            whole = excess.sum(axis=0) / (size + FITTING.type_prior_cells)
-            shift[start:end] = shares[start:end] @ ((excess + prior * whole) / (counts + prior))
-        shift -= weights @ shift / weights.sum()
-    return -shift
+    # A few states depend much on their seeding, so several sets of them are averaged.
+    repeats = min(FITTING.state_repeats, -(-FITTING.most_states // count))
+    seeds = np.random.default_rng(seed).integers(2**31, size=repeats)
+    seeded = (kmeans(points - shift, count, each, weights).cluster_centers_ for each in seeds)
+    return -np.mean([_state_shifts(points, starts, weights, shift, c) for c in seeded], axis=0)
 
 
 def align(

@@ -48,6 +48,8 @@ class Fitting:
     doubtful_name: float = 0.45
     overruling_margin: float = 0.25
     """A name is overruled past the first dissimilarity, if another type fits this much better."""
+    unrelated: float = 0.85
+    """Past this, a group that fits no type is a new one, although another batch uses its name."""
     least_strength: float = 0.5
     """A new type lies at least this share of a usual type's squared distance from the centre."""
     least_agreement: float = 0.5
@@ -76,8 +78,9 @@ class Fitting:
     # Alignment
     type_prior_cells: float = 2.0
     state_prior_cells: float = 0.3
-    cells_per_state: int = 60
+    cells_per_state: int = 30
     most_states: int = 20
+    state_repeats: int = 3
     state_softness: float = 3.0
     """The variance that assigns cells to states, as a multiple of that seen within states."""
     shape_power: float = 0.5

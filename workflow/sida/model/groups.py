@@ -46,11 +46,18 @@ class Groups:
         return np.where(self.claims.sum(axis=1) == 1, self.claims.argmax(axis=1), -1)
 
     def candidates(self) -> np.ndarray:
-        """Groups × types: the named types that the group's batch has no label for."""
+        """Groups × types: the named types that the group's batch has no label for.
+
+        A type that is all but the group's own, and that no batch tells from it, would share its
+        cells at random.
+        """
         used = self.claims * (self.sizes >= FITTING.rare_cells)[:, None].astype(float)
         named = self.labels != UNLABELLED
-        unused = sum_by_group(used, self.batches, len(self.shifts))[self.batches] == 0
-        return unused & ~self.claims & named[:, None] & self.claims[named].any(axis=0)
+        present = sum_by_group(used, self.batches, len(self.shifts))
+        alike = self.dissimilarity < FITTING.same_type
+        twins = np.pad(alike, (0, len(present.T) - len(alike))) & (present.T @ present == 0)
+        others = (present[self.batches] == 0) & ~self.claims & ~(self.claims @ twins)
+        return others & named[:, None] & self.claims[named].any(axis=0)
 
 
 def _centroids(of: Moments, within: Moments) -> Centroids:

@@ -29,10 +29,13 @@ class Centroids(NamedTuple):
         squares = np.square(self.means - self.centre()).sum(axis=1) - self.errors
         return float(np.average(np.maximum(squares, TINY), weights=group_weights(self.sizes)))
 
+    def departures(self) -> np.ndarray:
+        """Squared distances from the mean of all their cells."""
+        return np.square(self.means - np.average(self.means, 0, self.sizes)).sum(axis=1)
+
     def differ(self) -> bool:
         """Whether there are three or more, and they lie further apart than noise would put them."""
-        deviations = self.means - np.average(self.means, axis=0, weights=self.sizes)
-        between = self.sizes @ np.square(deviations).sum(axis=1)
+        between = self.sizes @ self.departures()
         noise = (len(self.sizes) - 1) * np.mean(self.errors * self.sizes)
         return len(self.sizes) > 2 and bool(between > FITTING.least_f_ratio * noise)
 
@@ -65,11 +68,13 @@ def batch_shift(
 
     That is the groups of its type, and those that `alike` (groups × groups) marks.
     """
+    residuals = groups.means - types.means[matches]
     weights = group_weights(groups.sizes) * group_weights(types.sizes[matches]) * (matches >= 0)
-    weights = np.vstack([weights, weights * ~((matches[:, None] == matches) | alike)]).astype(
-        np.float32
-    )
-    shifts = weights @ (groups.means - types.means[matches])
+    # A wrong match lies far from its type, so the same total weight is dealt by closeness.
+    closeness = weights / (np.square(residuals).sum(axis=1) + TINY)
+    weights = closeness * weights.sum() / (closeness.sum() or 1)
+    weights = np.vstack([weights, weights * ~((matches[:, None] == matches) | alike)]).astype("f4")
+    shifts = weights @ residuals
     shifts /= weights.sum(axis=1, keepdims=True) + FITTING.shift_prior
     return shifts[0], shifts[1:]
 
@@ -88,11 +93,13 @@ def names_agree(groups: Centroids, named: np.ndarray, types: Centroids) -> bool:
     rows = np.flatnonzero((named >= 0) & (sizes >= FITTING.evidence_cells))
     if len(rows) < 3:
         return True
-    dissimilarity = compare(groups, batch_shift(groups, named, types)[1], types).dissimilarity
-    typical = dissimilarity[rows].mean(axis=1)
-    gained = sizes[rows] @ (typical - dissimilarity[rows, named[rows]])
-    possible = sizes[rows] @ (typical - dissimilarity[rows].min(axis=1))
-    return bool(gained >= FITTING.least_agreement * possible)
+    for shifts in (0, batch_shift(groups, named, types)[1]):
+        dissimilarity = compare(groups, shifts, types).dissimilarity[rows]
+        typical = dissimilarity.mean(axis=1)
+        gained = sizes[rows] @ (typical - dissimilarity[np.arange(len(rows)), named[rows]])
+        if gained >= FITTING.least_agreement * sizes[rows] @ (typical - dissimilarity.min(axis=1)):
+            return True
+    return False
 
 
 def _largest_part(group: Centroids, types: Centroids, free: np.ndarray, limit: float) -> int:
@@ -124,7 +131,9 @@ def match_batch(
     those, its median match. That median is drawn towards `usual`.
     """
     rows, known = np.arange(len(named)), named >= 0
-    checkable = (groups.sizes >= FITTING.evidence_cells) & groups.differ()
+    # A group of cells that were mislabelled at random lies at its batch's mean.
+    stands_out = groups.departures() - groups.errors > FITTING.least_strength * types.radius()
+    checkable = stands_out & (groups.sizes >= FITTING.evidence_cells) & groups.differ()
     matches, shifts = named, batch_shift(groups, named, types)[1]
     if known.sum() < 2 < len(named):  # a first guess: the batch holds what the others hold
         shifts = groups.centre() - types.centre()
@@ -139,7 +148,9 @@ def match_batch(
         swapped = (
             better & (misfit > FITTING.doubtful_name) & distinct[rows, dissimilarity.argmin(1)]
         )
-        wrong = (better | novel) & (misfit > FITTING.new_type)
+        # A few cells of another batch, which may be mislabelled, do not take a name from many.
+        new = novel & (misfit > FITTING.unrelated) & (2 * types.sizes[named] > groups.sizes)
+        wrong = new | (better & (misfit > FITTING.new_type))
         shiftable = (matches >= 0).sum() - (matches >= 0) >= 2
         kept = known & ~(checkable & shiftable & (swapped | wrong))
         gains = limit - dissimilarity
@@ -151,8 +162,8 @@ def match_batch(
     for at in np.flatnonzero((matches < 0) & (groups.sizes >= 2 * FITTING.evidence_cells)):
         free = np.setdiff1d(np.flatnonzero(~distinct[at] | known[at]), matches)
         free = free[np.argsort(dissimilarity[at, free])[: FITTING.blended_types]]
-        if len(free) > 1:
+        if len(free) > 1 and dissimilarity[at, free[0]] < FITTING.new_type:
             shifted = groups._replace(means=groups.means - shifts).take(np.array([at]))
             matches[at] = _largest_part(shifted, types, free, limit)
-    matches = np.where((matches < 0) & ~novel, named, matches)
+    matches = np.where((matches < 0) & ~new, named, matches)
     return matches, np.where(matches >= 0, dissimilarity[rows, matches], np.nan)
