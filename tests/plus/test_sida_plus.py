@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, cohen_kappa_score
 
 from sida.core.cells import Cells, Expression
 from sida.core.errors import InputWarning
@@ -16,6 +16,7 @@ from sida.core.groups import capped_sample
 from sida.core.neighbours import nearest, nearest_others
 from sida.methods.runner import run_method
 from sida.model import training, vocabulary
+from sida.model.cell_types import kappa_within_batches
 from sida.model.constants import FITTING
 from sida.model.spread import match_spread
 from synthetic import make_cells
@@ -237,3 +238,31 @@ def test_random_private_names_are_set_aside_too(cells):
     )
     with pytest.warns(InputWarning, match="cannot predict the labels"):
         assert set(plus(cells, labels).annotations["inferred_label"]) == {""}
+
+
+def test_one_batchs_random_labels_are_set_aside_and_the_others_used(cells):
+    random = cells.expression.batches == "b0"
+    labels = np.where(random, np.random.default_rng(0).permutation(cells.labels), cells.labels)
+    with pytest.warns(InputWarning, match="sets aside the labels of 'b0'"):
+        notes = plus(cells, labels).annotations
+    np.testing.assert_array_equal(notes["inferred_label"], cells.labels)
+    assert np.isnan(notes["label_trust"][random]).all()
+
+
+def test_stray_labels_found_no_type():
+    """Shuffling gives each batch a few cells under the name of every type that it lacks."""
+    whole = make_cells(sizes=(900, 900, 900), types=6)
+    part = whole.subset(whole.label_codes // 2 != whole.expression.batch_codes)
+    labels, rng = part.labels.copy(), np.random.default_rng(0)
+    shuffled = rng.random(len(part)) < 0.3
+    labels[shuffled] = rng.permutation(labels[shuffled])
+    assert (plus(part, labels).annotations["inferred_label"] == part.labels).mean() > 0.99
+
+
+def test_kappa_gives_no_credit_for_knowing_the_batch():
+    batches, given = np.repeat([0, 1], 4), np.array([0, 0, 1, 1, 2, 2, 3, 3])
+    assert kappa_within_batches(given, np.array([0, 1, 0, 1, 2, 3, 2, 3]), batches) == 0
+    guessed = np.array([0, 0, 1, 0, 2, 2, 3, 3])
+    assert kappa_within_batches(given, guessed, 0 * batches) == pytest.approx(
+        cohen_kappa_score(given, guessed)
+    )

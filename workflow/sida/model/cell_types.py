@@ -12,7 +12,7 @@ from sida.core.fit import Run
 from sida.labels.spelling import is_cluster_number
 from sida.model import confusion, training
 from sida.model.constants import FITTING
-from sida.model.groups import Groups, match_groups
+from sida.model.groups import Groups, match_groups, random_batches
 from sida.model.moments import Moments
 
 PURE = 0.8
@@ -29,6 +29,8 @@ class CellTypes:
     """Cells × types, held out and linear in the profiles."""
     kappa: float
     batch_names: np.ndarray
+    set_aside: np.ndarray
+    """The codes of the batches whose labels were not used."""
 
     @cached_property
     def shares(self) -> np.ndarray:
@@ -102,12 +104,14 @@ def infer_types(
     infer_depth: bool = True,
 ) -> CellTypes:
     batch_codes = cells.expression.batch_codes
+    set_aside = random_batches(cells, profiles, run.seed) if doubt else np.zeros(0, dtype=int)
+    cells = cells.with_labels(np.where(np.isin(batch_codes, set_aside), UNLABELLED, cells.labels))
     groups = match_groups(cells, profiles, points, run.seed, by_expression=doubt)
     types = np.append(groups.types, -1)[groups.codes]
     candidates = groups.candidates() & (doubt and infer_depth)
     infer = partial(confusion.infer, groups.codes, batch_codes, groups.claims, run.seed)
 
-    if candidates.any():  # a batch that lumps two types teaches the lump, so the others must tell
+    if doubt and len(set(groups.batches)) > 1:  # a batch teaches its own mistakes; others tell
         moments = Moments(profiles, groups.codes, run.seed)
         scores = training.scores_from_other_batches(
             moments, groups.types, batch_codes, groups.shifts, run.threads
@@ -130,4 +134,6 @@ def infer_types(
     exact = (groups.codes >= 0) & (groups.types[groups.codes] >= 0)
     given = groups.types[groups.codes[exact]]
     kappa = kappa_within_batches(given, scores[exact].argmax(axis=1), batch_codes[exact])
-    return CellTypes(groups, posterior, types, products, kappa, cells.expression.batch_names)
+    return CellTypes(
+        groups, posterior, types, products, kappa, cells.expression.batch_names, set_aside
+    )

@@ -21,7 +21,10 @@ def annotations(cells: Cells, found: CellTypes | None) -> dict[str, np.ndarray]:
     if found:
         proba = found.posterior.given_label
         inferred = np.where(found.names == UNLABELLED, UNKNOWN, found.names)[proba.argmax(axis=1)]
-        confidence, labelled = proba.max(axis=1), cells.label_codes >= 0
+        confidence, labelled = (
+            proba.max(axis=1),
+            np.append(found.groups.labels, UNLABELLED)[found.groups.codes] != UNLABELLED,
+        )
         trust[labelled] = (proba * found.meaning[found.groups.codes]).sum(axis=1)[labelled]
     return {
         "inferred_label": inferred,
@@ -66,6 +69,11 @@ def warnings_of(found: CellTypes) -> list[str]:
         elif words(name := str(found.names[shares.argmax()])) != words(label):
             renamed[f"{label!r} for {name!r}"] = None
     messages = []
+    if len(found.set_aside):
+        messages.append(
+            f"sets aside the labels of {listed(found.batch_names[found.set_aside])}, whose cells "
+            "express alike under every label. Check that the labels belong to these cells."
+        )
     if renamed:
         messages.append(
             f"takes {_some([*renamed])}. To keep two names apart, list both in a label table."

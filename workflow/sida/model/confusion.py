@@ -1,7 +1,8 @@
 """Each batch as an annotator with its own confusion matrix (Dawid and Skene 1979).
 
-P(label g | type t) = (1 − ε) A[g, t] + ε f[g], where f is the label's share of its batch. A type
-that the batch has a label for goes to that label. Any other type may go to any label, as EM finds.
+P(label g | type t) = (1 − ε) A[g, t] + ε f[g], where f is the label's share of its batch and ε is
+the batch's noise rate. A type that the batch has a label for goes to that label. Any other type may
+go to any label, as EM finds.
 """
 
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from scipy.special import softmax
 from sida.core.groups import sum_by_group
 from sida.model.constants import FITTING
 
-ROUNDS, STEPS = 3, 3
+ROUNDS, STEPS, NOISE_ROUNDS = 3, 3, 10
 LEAST_CELLS = 0.05
 """Added to every count, so that no type is ruled out of a batch."""
 WEIGHT_RANGE, NOISE_RANGE = (0.0, 5.0), (0.005, 0.99)
@@ -47,6 +48,25 @@ def _calibrate(
 
     best = minimize(loss, START, jac=True, bounds=[WEIGHT_RANGE, NOISE_RANGE])
     return float(best.x[0]), float(best.x[1])
+
+
+def _noise_by_batch(
+    predicted: np.ndarray,
+    groups: np.ndarray,
+    batches: np.ndarray,
+    meant: np.ndarray,
+    chance: np.ndarray,
+    overall: float,
+) -> np.ndarray:
+    """By EM, with each batch's rate shrunk to the overall one."""
+    agreement, own = np.einsum("ij,ij->i", predicted, meant[groups]), batches[groups]
+    prior, sizes = FITTING.noise_prior_cells, np.bincount(own)
+    rates = np.full(len(sizes), max(overall, START[1]))
+    for _ in range(NOISE_ROUNDS):
+        random = rates[own] * chance[groups]
+        noisy = np.bincount(own, random / (random + (1 - rates[own]) * agreement))
+        rates = np.clip((noisy + prior * overall) / (sizes + prior), *NOISE_RANGE)
+    return rates.astype(np.float32)
 
 
 def infer(
@@ -88,11 +108,13 @@ def infer(
                 scores[sample].astype(np.float64), log_prior[sample], meant[drawn], chance[drawn]
             )
         predicted = softmax(weight * scores + log_prior, axis=1)
-        likelihood = (1 - noise) * meant + noise * chance[:, None]
+        rates = _noise_by_batch(predicted[labelled], codes, batches, meant, chance, noise)
+        rate = rates[batches, None]
+        likelihood = (1 - rate) * meant + rate * chance[:, None]
         posterior = predicted.copy()
         posterior[labelled] *= likelihood[codes]
         posterior /= posterior.sum(axis=1, keepdims=True)
         counts = sum_by_group(posterior, batch_codes, batch_count)
         joint = sum_by_group(posterior, groups + 1, len(claims) + 1)[1:]
-        stands_for = joint * (1 - noise) * meant / likelihood
+        stands_for = joint * (1 - rate) * meant / likelihood
     return Posterior(predicted, posterior, stands_for)

@@ -53,16 +53,24 @@ class Fitting:
     least_strength: float = 0.5
     """A new type lies at least this share of a usual type's squared distance from the centre."""
     least_agreement: float = 0.5
-    """Below this agreement with expression, a batch's names are its own, as cluster numbers are."""
+    """Below this agreement with expression, a batch's names are its own."""
+    least_number_agreement: float = 0.9
+    """The same for names that are cluster numbers, which agree in part by chance."""
+    large_share: float = 0.15
+    """A group with this share of its batch is not made of stray labels."""
     least_f_ratio: float = 1.5
-    """A batch's groups must differ by this multiple of their noise to overrule any name."""
+    """A batch's groups must differ by this multiple of their noise for its labels to count."""
     shift_prior: float = 0.2
     """A batch's shift is shrunk to zero by this much group weight."""
     evidence_cells: int = 10
     """The fewest cells that can overrule a name, or be a second type under one."""
     blended_types: int = 4
     """A group that matches no type is tried as a blend of this many."""
-    cells_per_cluster: int = 40
+    least_span: float = 0.25
+    """Its cells must then show this share of the variance that two of them would give."""
+    unnamed_ratio: float = 1.75
+    """A new type lies this much further from any known one than its batch's other groups do."""
+    cells_per_cluster: int = 20
     most_clusters: int = 15
 
     # Each batch's confusion of types
@@ -70,6 +78,7 @@ class Fitting:
     """Labels are set aside if expression predicts them no better than this, within batches."""
     composition_prior_cells: float = 5.0
     """Each batch's shares of types are shrunk to the overall ones by this many cells."""
+    noise_prior_cells: float = 20.0
     least_lump: float = 0.05
     """The least share of a group that a second type must hold."""
     least_change: float = 0.01

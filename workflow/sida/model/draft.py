@@ -10,9 +10,13 @@ from sida.core.fit import Run
 from sida.core.groups import sum_by_group
 from sida.core.messages import counted, listed
 from sida.labels.spelling import is_cluster_number, narrows
+from sida.model.axes import expression_axes
 from sida.model.cell_types import PURE, CellTypes, infer_types
 from sida.model.conclusions import describe
 from sida.model.features import profiles
+
+AXES = 30
+SET_ASIDE = "check: in its batch, the cells express alike under every label"
 
 
 def _scoped(cells: Cells) -> tuple[Cells, dict[str, tuple[str, str]]]:
@@ -81,8 +85,12 @@ def draft_labels(cells: Cells) -> pd.DataFrame:
     if not len(cells.types):
         raise InputError("No cell has a label, so there is nothing to draft. Name a label column.")
     cells, originals = _scoped(cells)
-    unused = np.zeros((len(cells), 0))  # only unlabelled cells are clustered
-    table = _rows(infer_types(cells, profiles(cells.expression.logged_variable), unused, Run()))
+    logged = cells.expression.logged_variable
+    points = expression_axes(logged, cells.expression.batch_codes, AXES, Run())[1]
+    table = _rows(infer_types(cells, profiles(logged), points, Run()))
+    table = table.reindex(cells.types)
+    unused_labels = {"cell_type": table.index.to_series(), "parent": "", "evidence": SET_ASIDE}
+    table = table.fillna(unused_labels)
     table[["original", "dataset"]] = [originals[label] for label in table.index]
     family = table["parent"].mask(table["parent"] == UNLABELLED, table["cell_type"])
     table = table.assign(family=family.str.casefold()).sort_values(

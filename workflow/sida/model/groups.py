@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from sida.core.cells import UNLABELLED, Cells
-from sida.core.groups import sum_by_group
-from sida.labels.spelling import spelling_codes
+from sida.core.groups import rows_by_group, sum_by_group
+from sida.labels.spelling import is_cluster_number, spelling_codes
 from sida.model import vocabulary
 from sida.model.constants import FITTING
 from sida.model.matching import Matching
@@ -66,6 +66,19 @@ def _centroids(of: Moments, within: Moments) -> Centroids:
     return Centroids(of.means / within.spread, noise / of.sizes, of.sizes)
 
 
+def random_batches(cells: Cells, profiles: sparse.csr_matrix, seed: int) -> np.ndarray:
+    """The batches whose groups are large and yet do not differ, if another batch's groups do."""
+    moments = by_type_and_batch(profiles, cells.label_codes, cells.expression.batch_codes, seed)
+    batches, groups = cells.expression.batch_codes[moments.first], _centroids(moments, moments)
+    judged = {
+        batches[rows[0]]: groups.take(rows).differ()
+        for rows in rows_by_group(batches)
+        if (groups.sizes[rows] >= FITTING.evidence_cells).sum() > 2
+    }
+    alike = [batch for batch, differ in judged.items() if not differ]
+    return np.array(alike if len(alike) < len(judged) else [], dtype=int)
+
+
 def match_groups(
     cells: Cells, profiles: sparse.csr_matrix, points: np.ndarray, seed: int, by_expression: bool
 ) -> Groups:
@@ -87,7 +100,15 @@ def match_groups(
     distinct = np.zeros((names.max() + 1,) * 2, dtype=bool)
     distinct[tuple(names[side] for side in np.nonzero(apart))] = True
     centroids = _centroids(moments, moments).take(exact)
-    matching = Matching(centroids, batches[exact], names[finest[exact]], distinct)
+    numbered = np.array(list(map(is_cluster_number, table.types)))[finest[exact]]
+
+    def variance_along(group: int, direction: np.ndarray) -> float:
+        rows = np.flatnonzero(moments.groups == np.flatnonzero(exact)[group])
+        return float(np.var(profiles[rows] @ (direction / moments.spread)))
+
+    matching = Matching(
+        centroids, batches[exact], names[finest[exact]], numbered, distinct, variance_along
+    )
     matching.run(by_expression)
     codes, types = matching.centroids()
 
@@ -105,7 +126,11 @@ def match_groups(
         return groups
     found = Moments(profiles, clusters)
     known = {batch: matching.shifts[batch] for batch in set(batches[exact])}
-    new = unnamed_types(_centroids(found, moments), batch_codes[found.first], types, known)
+    own = claims[exact].argmax(axis=1)
+    raw = compare(centroids, 0, types).dissimilarity[np.arange(len(own)), own]
+    raw = raw[(np.bincount(own)[own] > 1) & (centroids.sizes >= FITTING.evidence_cells)]
+    effect = float(np.median(raw)) if len(raw) else np.inf
+    new = unnamed_types(_centroids(found, moments), batch_codes[found.first], types, known, effect)
     new = np.append(new, -1)[clusters]
     return _with_unnamed(groups, new, batch_codes) if new.max() >= 0 else groups
 

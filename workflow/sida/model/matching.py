@@ -3,6 +3,7 @@
 Batches join one at a time, the richest first. Then each is matched again, against all the others.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import sparse
 from sida.core.groups import rows_by_group
 from sida.model.constants import FITTING
 from sida.model.moments import group_weights
-from sida.model.similarity import Centroids, batch_shift, compare, match_batch, names_agree
+from sida.model.similarity import Centroids, batch_shift, compare, match_batch, name_agreement
 
 
 @dataclass
@@ -20,8 +21,12 @@ class Matching:
     batches: np.ndarray
     names: np.ndarray
     """A code for each group's name."""
+    numbered: np.ndarray
+    """Whether that is a cluster number."""
     distinct: np.ndarray
     """Names × names: whether the two are known to mean different types."""
+    variance_along: Callable[[int, np.ndarray], float]
+    """Of a group's cells, in a direction."""
 
     def __post_init__(self) -> None:
         self.types = np.full(len(self.names), -1)
@@ -58,12 +63,23 @@ class Matching:
         matches = named = np.where(own.any(axis=1), own.argmax(axis=1), -1)
         if by_expression:
             distinct = self.distinct[self.names[rows]][:, votes.argmax(axis=0)] & votes.any(axis=0)
-            self.own_names[rows] = groups.differ() and not names_agree(groups, named, types)
+            numbers = self.numbered[rows].all()
+            least = FITTING.least_number_agreement if numbers else FITTING.least_agreement
+            self.own_names[rows] |= name_agreement(groups, named, types) < least
+            tolerance = self._tolerance()
             if self.own_names[rows[0]]:
+                self.own_names |= numbers & self.numbered  # so each batch was clustered alone
                 named, distinct = np.full(len(rows), -1), np.zeros_like(distinct)
+                tolerance = FITTING.own_names_tolerance
             self._misfits[rows] = np.nan
             matches, self._misfits[rows] = match_batch(
-                groups, types, named, distinct, self._usual(), self._tolerance()
+                groups,
+                types,
+                named,
+                distinct,
+                self._usual(),
+                tolerance,
+                lambda at, direction: self.variance_along(rows[at], direction),
             )
         # A group is shifted by its batch's other matches, or each match would confirm itself.
         self.shifts[self.batches[rows[0]]], shifts = batch_shift(groups, matches, types)

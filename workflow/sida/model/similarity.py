@@ -1,5 +1,7 @@
 """Matching the groups of one batch to the known types, by their names and their mean profiles."""
 
+from collections.abc import Callable
+from functools import partial
 from statistics import median_low
 from typing import NamedTuple
 
@@ -39,6 +41,12 @@ class Centroids(NamedTuple):
         noise = (len(self.sizes) - 1) * np.mean(self.errors * self.sizes)
         return len(self.sizes) > 2 and bool(between > FITTING.least_f_ratio * noise)
 
+    def pooled(self) -> "Centroids":
+        shares = self.sizes[None] / self.sizes.sum()
+        return Centroids(
+            shares @ self.means, shares**2 @ self.errors, self.sizes.sum(keepdims=True)
+        )
+
     def take(self, rows: np.ndarray) -> "Centroids":
         return Centroids._make(part[rows] for part in self)
 
@@ -46,8 +54,8 @@ class Centroids(NamedTuple):
 class Comparison(NamedTuple):
     dissimilarity: np.ndarray
     """Groups × types: |z − μ|² / (|z − c|² + |μ − c|²), with c the centre of the types."""
-    novel: np.ndarray
-    """Whether a group is far from every type, and not merely a blend that lies near the centre."""
+    strong: np.ndarray
+    """Whether a group could be a type: large enough, and not a blend that lies near the centre."""
 
 
 def compare(groups: Centroids, shifts: np.ndarray | float, types: Centroids) -> Comparison:
@@ -57,8 +65,7 @@ def compare(groups: Centroids, shifts: np.ndarray | float, types: Centroids) -> 
     usual = np.maximum(np.square(theirs).sum(axis=1) - types.errors, TINY)
     dissimilarity = 1 - 2 * own @ theirs.T / (lengths[:, None] + usual)
     strong = lengths > FITTING.least_strength * types.radius()
-    far = dissimilarity.min(axis=1) > FITTING.new_type
-    return Comparison(dissimilarity, far & strong & (groups.sizes >= FITTING.evidence_cells))
+    return Comparison(dissimilarity, strong & (groups.sizes >= FITTING.evidence_cells))
 
 
 def batch_shift(
@@ -87,32 +94,44 @@ def _assign(gains: np.ndarray) -> np.ndarray:
     return matches
 
 
-def names_agree(groups: Centroids, named: np.ndarray, types: Centroids) -> bool:
-    """Whether the named types fit nearly as well as the best ones, as against any at random."""
-    sizes = groups.sizes
-    rows = np.flatnonzero((named >= 0) & (sizes >= FITTING.evidence_cells))
+def _checkable(groups: Centroids, types: Centroids) -> np.ndarray:
+    """Which groups can speak against their name.
+
+    Not one of cells that were mislabelled at random, which is small and lies at its batch's mean.
+    """
+    stands_out = groups.departures() - groups.errors > FITTING.least_strength * types.radius()
+    large = groups.sizes > FITTING.large_share * groups.sizes.sum()
+    return (stands_out | large) & (groups.sizes >= FITTING.evidence_cells) & groups.differ()
+
+
+def name_agreement(groups: Centroids, named: np.ndarray, types: Centroids) -> float:
+    """1 if the named types fit as well as the best ones, and 0 if as well as any at random."""
+    rows, agreements = np.flatnonzero((named >= 0) & _checkable(groups, types)), []
     if len(rows) < 3:
-        return True
+        return 1.0
     for shifts in (0, batch_shift(groups, named, types)[1]):
         dissimilarity = compare(groups, shifts, types).dissimilarity[rows]
-        typical = dissimilarity.mean(axis=1)
-        gained = sizes[rows] @ (typical - dissimilarity[np.arange(len(rows)), named[rows]])
-        if gained >= FITTING.least_agreement * sizes[rows] @ (typical - dissimilarity.min(axis=1)):
-            return True
-    return False
+        typical, own = dissimilarity.mean(axis=1), dissimilarity[np.arange(len(rows)), named[rows]]
+        agreements.append(np.mean((typical - own) / (typical - dissimilarity.min(axis=1) + TINY)))
+    return float(max(agreements))
 
 
-def _largest_part(group: Centroids, types: Centroids, free: np.ndarray, limit: float) -> int:
-    """The main one of the `free` types if the group is a blend of them, and otherwise -1."""
-    centre, parts = types.centre(), types.take(free)
-    own, theirs = group.means[0] - centre, parts.means - centre
+def largest_part(offsets: np.ndarray, variance_along: Callable[[np.ndarray], float]) -> int | None:
+    """Which of some types is the main part of a group, if its cells spread between two of them.
+
+    `offsets` leads from the group's mean to each type. A type that merely lies between two others
+    does not vary along their contrast.
+    """
     # Least squares on the simplex: the last row sets the scale, which the shares do not depend on.
-    shares = nnls(np.vstack([(theirs - own).T, np.ones(len(free))]), np.r_[0 * own, 1])[0]
-    shares /= shares.sum()
-    missed = np.square(own - shares @ theirs).sum() - group.errors[0] - shares**2 @ parts.errors
-    alone = (np.square(own - theirs).sum(axis=1) - group.errors[0] - parts.errors).min()
-    near = missed < limit * (own @ own - group.errors[0] + types.radius())
-    return int(free[shares.argmax()]) if near and missed < alone / 2 else -1
+    shares = nnls(np.vstack([offsets.T, np.ones(len(offsets))]), np.r_[0 * offsets[0], 1])[0]
+    second, first = np.argsort(shares)[-2:]
+    contrast, share = (
+        offsets[first] - offsets[second],
+        shares[second] / shares[[first, second]].sum(),
+    )
+    length = np.linalg.norm(contrast) + TINY
+    expected = max(share * (1 - share), FITTING.least_lump) * length**2
+    return int(first) if variance_along(contrast / length) > FITTING.least_span * expected else None
 
 
 def match_batch(
@@ -122,27 +141,26 @@ def match_batch(
     distinct: np.ndarray,
     usual: float,
     tolerance: float,
+    variance_along: Callable[[int, np.ndarray], float],
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each group's type, or -1 for a new one, and its dissimilarity from that type.
 
     `named` is the type that other batches give each group's name, or -1. `distinct` is groups ×
     types: whether their names are known to mean different things. A match under another name may
-    be `tolerance` times as dissimilar as the batch's median match by name or, with under two of
-    those, its median match. That median is drawn towards `usual`.
+    be `tolerance` times as dissimilar as the batch's median match, which is drawn towards `usual`.
+    `variance_along` gives a group's variance in a direction.
     """
     rows, known = np.arange(len(named)), named >= 0
-    # A group of cells that were mislabelled at random lies at its batch's mean.
-    stands_out = groups.departures() - groups.errors > FITTING.least_strength * types.radius()
-    checkable = stands_out & (groups.sizes >= FITTING.evidence_cells) & groups.differ()
+    checkable = _checkable(groups, types)
     matches, shifts = named, batch_shift(groups, named, types)[1]
     if known.sum() < 2 < len(named):  # a first guess: the batch holds what the others hold
         shifts = groups.centre() - types.centre()
     for last in np.arange(ROUNDS) == ROUNDS - 1:
-        dissimilarity, novel = compare(groups, shifts, types)
+        dissimilarity, strong = compare(groups, shifts, types)
+        novel = strong & (dissimilarity.min(axis=1) > FITTING.new_type)
         misfit, limit = dissimilarity[rows, named], FITTING.new_type
         if last:
-            sure = (matches >= 0) & (known | (known.sum() < 2))
-            seen = [*dissimilarity[rows, matches][sure], *[usual] * FITTING.usual_matches]
+            seen = [*dissimilarity[rows, matches][matches >= 0], *[usual] * FITTING.usual_matches]
             limit = np.clip(tolerance * median_low(seen), FITTING.same_type, limit)
         better = misfit - dissimilarity.min(axis=1) > FITTING.overruling_margin
         swapped = (
@@ -150,10 +168,11 @@ def match_batch(
         )
         # A few cells of another batch, which may be mislabelled, do not take a name from many.
         new = novel & (misfit > FITTING.unrelated) & (2 * types.sizes[named] > groups.sizes)
+        new &= misfit > FITTING.unnamed_ratio * np.median([*misfit[known], usual])
         wrong = new | (better & (misfit > FITTING.new_type))
         shiftable = (matches >= 0).sum() - (matches >= 0) >= 2
         kept = known & ~(checkable & shiftable & (swapped | wrong))
-        gains = limit - dissimilarity
+        gains = np.where(known, FITTING.new_type, limit)[:, None] - dissimilarity
         gains[kept], gains[:, named[kept]], gains[distinct & ~known[:, None]] = 0, 0, 0
         matches = np.where(kept, named, _assign(gains))
         if kept.all():
@@ -163,7 +182,8 @@ def match_batch(
         free = np.setdiff1d(np.flatnonzero(~distinct[at] | known[at]), matches)
         free = free[np.argsort(dissimilarity[at, free])[: FITTING.blended_types]]
         if len(free) > 1 and dissimilarity[at, free[0]] < FITTING.new_type:
-            shifted = groups._replace(means=groups.means - shifts).take(np.array([at]))
-            matches[at] = _largest_part(shifted, types, free, limit)
+            offsets = types.means[free] - (groups.means - shifts)[at]
+            if (part := largest_part(offsets, partial(variance_along, int(at)))) is not None:
+                matches[at] = free[part]
     matches = np.where((matches < 0) & ~new, named, matches)
     return matches, np.where(matches >= 0, dissimilarity[rows, matches], np.nan)

@@ -34,31 +34,54 @@ def clusters_by_batch(
     return clusters
 
 
+def _novel(
+    clusters: Centroids, shift: np.ndarray | None, types: Centroids, batch_effect: float
+) -> tuple[np.ndarray, Centroids]:
+    """Which of one batch's clusters are of no named type, and all of them once shifted."""
+    squares = euclidean_distances(clusters.means, squared=True)
+    alike = squares - clusters.errors - clusters.errors[:, None] < types.radius()
+    others = ~alike & (clusters.sizes >= FITTING.evidence_cells)
+    if shift is None and not others[clusters.sizes >= FITTING.evidence_cells].any():
+        # One sorted population has nothing to measure its shift by, but the other batches' shifts.
+        limit = FITTING.own_names_tolerance * batch_effect
+        limit = np.clip(limit, FITTING.same_type, FITTING.new_type)
+        is_new = compare(clusters.pooled(), 0, types).dissimilarity.min() > limit
+        return np.full(len(alike), is_new), clusters
+    if shift is None:
+        shift = np.zeros_like(clusters.means)
+        for _ in range(ROUNDS):
+            nearest = compare(clusters, shift, types).dissimilarity.argmin(axis=1)
+            shift = batch_shift(clusters, nearest, types, alike)[1]
+    clusters = clusters._replace(means=clusters.means - shift)
+    dissimilarity, strong = compare(clusters, 0, types)
+    misfits = dissimilarity.min(axis=1)
+    usual = np.array([np.median(misfits[row]) if row.any() else 0 for row in others])
+    far = strong & (misfits > np.maximum(FITTING.new_type, FITTING.unnamed_ratio * usual))
+    # The far end of a known population is no new type.
+    return far & (2 * alike @ (clusters.sizes * far) > alike @ clusters.sizes), clusters
+
+
 def unnamed_types(
-    clusters: Centroids, batches: np.ndarray, types: Centroids, shifts: dict[int, np.ndarray]
+    clusters: Centroids,
+    batches: np.ndarray,
+    types: Centroids,
+    shifts: dict[int, np.ndarray],
+    batch_effect: float,
 ) -> np.ndarray:
     """For each cluster the number of its new type, or -1 if it is of a named one.
 
-    `shifts` has the offsets of the batches that have labels. Others' are found from the clusters.
+    `shifts` has the offsets of the batches that have labels, and `batch_effect` is the usual
+    dissimilarity of their groups from their types before they are shifted.
     """
-    found, named = np.full(len(batches), -1), len(types.sizes)
+    found, known = np.full(len(batches), -1), types
     for rows in rows_by_group(batches):
-        own, shift = clusters.take(rows), shifts.get(batches[rows[0]])
-        if shift is None:
-            apart = euclidean_distances(own.means, squared=True) - own.errors - own.errors[:, None]
-            shift, alike = np.zeros_like(own.means), apart < FITTING.least_strength * types.radius()
-            for limit in (np.inf, *[FITTING.new_type] * (ROUNDS - 1)):
-                distances = compare(own, shift, types).dissimilarity
-                nearest = np.where(distances.min(axis=1) < limit, distances.argmin(axis=1), -1)
-                shift = batch_shift(own, nearest, types, alike)[1]
-        own = own._replace(means=own.means - shift)
-        novel = np.flatnonzero(compare(own, 0, types.take(np.arange(named))).novel)
-        for at in novel[np.argsort(-own.sizes[novel], kind="stable")]:
+        novel, own = _novel(clusters.take(rows), shifts.get(batches[rows[0]]), types, batch_effect)
+        for at in sorted(np.flatnonzero(novel), key=lambda at: -own.sizes[at]):
             one = own.take(np.array([at]))
-            distances = compare(one, 0, types).dissimilarity[0, named:]
+            distances = compare(one, 0, known).dissimilarity[0, len(types.sizes) :]
             if len(distances) and distances.min() < FITTING.new_type:
                 found[rows[at]] = distances.argmin()
             else:
                 found[rows[at]] = len(distances)
-                types = Centroids._make(map(np.concatenate, zip(types, one, strict=True)))
+                known = Centroids._make(map(np.concatenate, zip(known, one, strict=True)))
     return found

@@ -10,7 +10,7 @@ from sida.labels.spelling import words
 from sida.report.figures import style
 
 KINDS = ("split between types", "under another name", "unlabelled", "as named")
-MOST_ROWS = 70
+MOST_ROWS, MOST_AS_NAMED = 70, 10
 SMALLEST_SHARE = 0.03
 """Smaller shares are left blank, which bounds the segments of a row."""
 CLEAR = 0.8
@@ -77,6 +77,7 @@ def _notable(rows: pd.DataFrame) -> pd.DataFrame:
     rank = weight.groupby(codes).rank(method="first", ascending=False)
     group = rows["type"].astype(str).where(codes > 0, "")
     rows = rows.assign(rank=rank, turn=codes.clip(lower=1), group=group)
+    rows = rows[(rows["kind"] != KINDS[-1]) | (rows["rank"] <= MOST_AS_NAMED)]
     return rows.sort_values(["turn", "rank"]).head(MOST_ROWS).sort_values(["kind", "group", "rank"])
 
 
