@@ -47,6 +47,7 @@ MEMBERS = {
     "encoder.noise": "encoder/noise",
     "encoder.from_axes": "encoder/from_axes",
     "encoder.from_types": "encoder/from_types",
+    "encoder.from_products": "encoder/from_products",
     "decoder.batch_names": "decoder/batch_names",
     "decoder.weights": "decoder/weights",
     "decoder.offsets": "decoder/offsets",
@@ -117,6 +118,8 @@ def _read(file: zipfile.ZipFile, header: dict[str, Any], kind: Any) -> Any:
             if isinstance(hint, type) and is_dataclass(hint):  # none may take today's value
                 return hint(**{name: float(saved[name]) for name in get_type_hints(hint)})
             return dict(saved)
+        if attribute == "encoder.from_products" and header["version"] == 1:
+            return np.zeros((sizes["types"], sizes["dimensions"]), dtype=np.float32)
         if hint is float:
             return float(_read_array(file, MEMBERS[attribute], "", sizes))
         if attribute in MEMBERS:

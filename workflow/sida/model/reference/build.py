@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from sida.core.cells import Expression
 from sida.core.groups import capped_sample, pair_codes, rows_by_group
-from sida.model.axes import leading_factors
+from sida.model.features import chunks
 from sida.model.reference.calibration import fit_classifier
 from sida.model.reference.classifier import UNKNOWN, Classifier
 from sida.model.reference.decoder import Decoder
@@ -70,19 +70,23 @@ def _gene_space(expression: Expression, rows: np.ndarray) -> GeneSpace:
     )
 
 
-def _encoder(sample: Sample, axes: np.ndarray, classifier: Classifier, seed: int) -> Encoder:
-    """Linear in expression, on the axes and on the directions that tell the types apart."""
-    directions = leading_factors(classifier.discriminant.weights.T, axes.shape[1], seed)
-    axes = np.linalg.qr(np.hstack([axes, directions.T]))[0]
+def _encoder(sample: Sample, axes: np.ndarray, classifier: Classifier) -> Encoder:
     logged, count = sample.logged, len(sample.embedding)
     mean = np.asarray(logged.mean(axis=0), dtype=np.float32).ravel()
     scores = logged @ axes - mean @ axes
     covariance = scores.T @ scores / count
     variance = np.square(logged.data).sum() / count - mean @ mean
     noise = max(float(variance - np.trace(covariance)), RIDGE * float(variance), TINY) / len(mean)
-    weights = _ridge(scores, sample.embedding, RIDGE * count)
-    from_types = np.zeros((len(classifier.type_names), weights.shape[1]), dtype=np.float32)
-    return Encoder(mean, axes, covariance, noise, weights, from_types)
+    read = classifier.scorer()
+    evidence = [read(logged[rows].toarray()) for rows in chunks(count)]
+    proba = np.vstack([classifier.predict(each).probabilities for each in evidence])
+    inputs = [scores, proba, np.vstack([each.products for each in evidence])]
+    scales = [1 / (np.linalg.norm(part) + TINY) for part in inputs]  # or one would bear the penalty
+    scaled = np.hstack([scale * part for scale, part in zip(scales, inputs, strict=True)])
+    weights = _ridge(scaled * count**0.5, sample.embedding, RIDGE * count) * count**0.5
+    parts = np.split(weights, np.cumsum([part.shape[1] for part in inputs])[:-1])
+    maps = ((scale * part).astype(np.float32) for scale, part in zip(scales, parts, strict=True))
+    return Encoder(mean, axes, covariance, noise, *maps)
 
 
 def _decoder(sample: Sample, axes: np.ndarray, batch_names: np.ndarray) -> Decoder:
@@ -133,7 +137,7 @@ def build_reference(fitted: Training, embedding: np.ndarray) -> Reference:
     space = _gene_space(expression, rows)
     sample = Sample(logged[rows], embedding[rows], batch_codes[rows])
     on_all_genes = replace(sample, logged=log_normalise(expression.values[rows]))
-    encoder = _encoder(sample, fitted.axes, classifier, seed)
+    encoder = _encoder(sample, fitted.axes, classifier)
     return Reference(
         space,
         classifier,

@@ -156,7 +156,7 @@ def fit_classifier(
             break
     else:  # too few labels to hold any out
         rows = np.flatnonzero(given >= 0)
-        parts = [HeldOut(*read(logged[rows].toarray()), rows)]
+        parts = [HeldOut(*read(logged[rows].toarray())[:2], rows)]
     scores, misfit, rows = map(np.concatenate, zip(*parts, strict=True))
     truth, batches = given[rows], rows_by_group(batch_codes[rows])
     weights = np.array([1 / (1 / len(batch) + 1 / HALF_WEIGHT_CELLS) for batch in batches])

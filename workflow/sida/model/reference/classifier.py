@@ -23,6 +23,8 @@ class Evidence(NamedTuple):
 
     scores: np.ndarray
     misfit: np.ndarray
+    products: np.ndarray
+    """Cells × types, linear in the profile, on the scale that all genes would give."""
 
 
 class Prediction(NamedTuple):
@@ -55,7 +57,7 @@ class Scorer:
         detected = np.count_nonzero(logged, axis=1) / share
         detected = np.minimum(detected, self.max_detected[scores.argmax(axis=1)])
         misfits = misfit(self.part.gram, products, detected, information, self.constants)
-        return Evidence(scores, misfits)
+        return Evidence(scores, misfits, (products / information).astype(np.float32))
 
 
 def confidence_terms(

@@ -226,9 +226,10 @@ class Reference:
         for block in blocks:
             for rows in chunks(block.shape[0]):
                 logged = match.logged(block[rows])
-                proba, confidence, novelty = self.classifier.predict(read(logged))
+                proba, confidence, novelty = self.classifier.predict(evidence := read(logged))
                 best = np.where(logged.any(axis=1), proba.argmax(axis=1), -1)
-                parts.append((best, confidence, novelty, encoder.embed(logged, proba)))
+                points = encoder.embed(logged, proba, evidence.products)
+                parts.append((best, confidence, novelty, points))
         if not parts:
             raise InputError(f"{source}: there are no cells in it.")
         best, confidence, novelty, embedding = map(np.concatenate, zip(*parts, strict=True))

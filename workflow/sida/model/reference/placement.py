@@ -14,7 +14,7 @@ TINY = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """A linear map from a cell's scores on the axes, and its type probabilities."""
+    """A linear map from a cell's scores on the axes, its type probabilities and its products."""
 
     mean: Annotated[np.ndarray, "genes"]
     axes: Annotated[np.ndarray, "genes axes"]
@@ -23,7 +23,7 @@ class Encoder:
     """The variance per gene that the axes leave out."""
     from_axes: Annotated[np.ndarray, "axes dimensions"]
     from_types: Annotated[np.ndarray, "types dimensions"]
-    """Zero, but in files of format 1, whose atlases had an axis for each type's probability."""
+    from_products: Annotated[np.ndarray, "types dimensions"]
 
     def restricted(self, found: np.ndarray) -> "Encoder":
         """For cells with only these genes: the others take their expected values, given these."""
@@ -33,9 +33,15 @@ class Encoder:
         axes = (seen + to_scores @ (unseen.T @ unseen)).astype(np.float32)
         return replace(self, mean=self.mean[found], axes=axes)
 
-    def embed(self, logged: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    def embed(
+        self, logged: np.ndarray, probabilities: np.ndarray, products: np.ndarray
+    ) -> np.ndarray:
         scores = logged @ self.axes - self.mean @ self.axes
-        return scores @ self.from_axes + probabilities @ self.from_types
+        return (
+            scores @ self.from_axes
+            + probabilities @ self.from_types
+            + products @ self.from_products
+        )
 
 
 @dataclass(frozen=True, eq=False)
