@@ -1,4 +1,4 @@
-# The scDGN study on local subsets, shortened to run on a laptop. See docs/classification.md.
+# The scDGN study on local subsets, shortened to run on a laptop. See docs/benchmarks.md.
 methods: []
 seeds: [0]
 layouts: []

@@ -1,4 +1,4 @@
-# The SIDA study on local subsets, shortened to run on a laptop. See docs/sida-study.md.
+# The SIDA study on local subsets, shortened to run on a laptop. See docs/benchmarks.md.
 methods:
   [limma, harmony, seurat, mnn, scvi, scanvi, scalign, scalign_plus, lambda, nn, scdgn, sida, sida_plus]
 seeds: [0, 1]

@@ -1,4 +1,4 @@
-"""The figures of docs/reference.md: left-out batches and types, missing genes, and speed."""
+"""Mapping on real collections: left-out batches and types, missing genes, and speed."""
 
 import argparse
 import subprocess

@@ -144,7 +144,10 @@ def perplexity_weights(distances: np.ndarray, perplexity: float) -> np.ndarray:
 
 
 def lisi(scored: Scored, codes: np.ndarray) -> np.ndarray:
-    """Each cell's inverse Simpson index: the effective number of categories around it."""
+    """Each cell's inverse Simpson index: the effective number of categories around it.
+
+    It equals `harmonypy.compute_lisi`, whose tree search is several times slower on embeddings.
+    """
     scored.require(cells=3 * PERPLEXITY + 1)
     shares = count_codes(codes[scored.search[1]], codes.max() + 1, scored.lisi_weights)
     return 1 / (shares**2).sum(axis=1)

@@ -1,4 +1,4 @@
-"""Supervised integration that keeps the structure within types. See docs/sida-plus.md.
+"""sida_plus, which takes labels as evidence. docs/model.md has its equations.
 
-`method` is the entry. Nothing is imported here, so that mapping can use single parts cheaply.
+`fit` is the entry. Nothing is imported here, so that mapping can use single parts cheaply.
 """
