@@ -90,6 +90,7 @@ def _corrected(groups: Groups, scores: np.ndarray, posterior: confusion.Posterio
     held = (groups.claims | (posterior.stands_for > 0))[groups.codes]
     meant = (groups.codes >= 0) & held[np.arange(len(given)), posterior.given_label.argmax(axis=1)]
     types = np.where(meant, np.where(held, scores, -np.inf).argmax(axis=1), given)
+    types[~meant & (posterior.given_label.max(axis=1) > FITTING.surely_wrong)] = -1
     while len(emptied := np.setdiff1d(given, np.append(types, -1))):
         types = np.where(np.isin(given, emptied), given, types)
     return types

@@ -52,7 +52,7 @@ class Fitting:
     """Past this, a group that fits no type is a new one, although another batch uses its name."""
     least_strength: float = 0.5
     """A new type lies at least this share of a usual type's squared distance from the centre."""
-    least_agreement: float = 0.5
+    least_agreement: float = 0.3
     """Below this agreement with expression, a batch's names are its own."""
     least_number_agreement: float = 0.9
     """The same for names that are cluster numbers, which agree in part by chance."""
@@ -81,6 +81,8 @@ class Fitting:
     noise_prior_cells: float = 20.0
     least_lump: float = 0.05
     """The least share of a group that a second type must hold."""
+    surely_wrong: float = 0.9
+    """A cell that is this likely to be of a type that its label does not stand for teaches none."""
     least_change: float = 0.01
     """The discriminant is fitted once more if this share of the cells has changed its type."""
 

@@ -71,9 +71,9 @@ def random_batches(cells: Cells, profiles: sparse.csr_matrix, seed: int) -> np.n
     moments = by_type_and_batch(profiles, cells.label_codes, cells.expression.batch_codes, seed)
     batches, groups = cells.expression.batch_codes[moments.first], _centroids(moments, moments)
     judged = {
-        batches[rows[0]]: groups.take(rows).differ()
+        batches[rows[0]]: groups.take(large).differ()
         for rows in rows_by_group(batches)
-        if (groups.sizes[rows] >= FITTING.evidence_cells).sum() > 2
+        if len(large := rows[groups.sizes[rows] >= 2 * FITTING.evidence_cells]) > 2
     }
     alike = [batch for batch, differ in judged.items() if not differ]
     return np.array(alike if len(alike) < len(judged) else [], dtype=int)

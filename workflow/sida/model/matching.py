@@ -30,6 +30,7 @@ class Matching:
 
     def __post_init__(self) -> None:
         self.types = np.full(len(self.names), -1)
+        self._settled = False
         self._misfits = np.full(len(self.names), np.nan)
         self.own_names = np.zeros(len(self.names), dtype=bool)
         """Whether a group's name means nothing outside its batch."""
@@ -65,7 +66,8 @@ class Matching:
             distinct = self.distinct[self.names[rows]][:, votes.argmax(axis=0)] & votes.any(axis=0)
             numbers = self.numbered[rows].all()
             least = FITTING.least_number_agreement if numbers else FITTING.least_agreement
-            self.own_names[rows] |= name_agreement(groups, named, types) < least
+            if numbers or self._settled:  # the first few batches are too little to overrule words
+                self.own_names[rows] |= name_agreement(groups, named, types) < least
             tolerance = self._tolerance()
             if self.own_names[rows[0]]:
                 self.own_names |= numbers & self.numbered  # so each batch was clustered alone
@@ -130,4 +132,5 @@ class Matching:
         self._sweep(by_expression)
         if by_expression:
             self._merge_twins()
+        self._settled = True
         self._sweep(by_expression)

@@ -105,14 +105,18 @@ def _checkable(groups: Centroids, types: Centroids) -> np.ndarray:
 
 
 def name_agreement(groups: Centroids, named: np.ndarray, types: Centroids) -> float:
-    """1 if the named types fit as well as the best ones, and 0 if as well as any at random."""
+    """1 if the named types fit as well as the best ones, and 0 if as well as any at random.
+
+    Names get the benefit of the doubt: the best of the means by group and by cell, shifted or not.
+    """
     rows, agreements = np.flatnonzero((named >= 0) & _checkable(groups, types)), []
     if len(rows) < 3:
         return 1.0
     for shifts in (0, batch_shift(groups, named, types)[1]):
         dissimilarity = compare(groups, shifts, types).dissimilarity[rows]
         typical, own = dissimilarity.mean(axis=1), dissimilarity[np.arange(len(rows)), named[rows]]
-        agreements.append(np.mean((typical - own) / (typical - dissimilarity.min(axis=1) + TINY)))
+        each = (typical - own) / (typical - dissimilarity.min(axis=1) + TINY)
+        agreements += [each.mean(), np.average(each, weights=groups.sizes[rows])]
     return float(max(agreements))
 
 
