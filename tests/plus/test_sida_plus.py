@@ -266,3 +266,16 @@ def test_kappa_gives_no_credit_for_knowing_the_batch():
     assert kappa_within_batches(given, guessed, 0 * batches) == pytest.approx(
         cohen_kappa_score(given, guessed)
     )
+
+
+def test_sorted_batches_of_related_types_keep_their_names():
+    """Each batch is one population, and the first two differ little beside the others."""
+    whole = make_cells(sizes=(600,), types=5)
+    values = whole.expression.values.toarray()
+    subtype = (whole.labels == "type0") & (np.arange(600) % 2 == 0)
+    values[subtype, :15] *= 4
+    labels = np.where(subtype, "subtype", whole.labels)
+    expression = Expression(sparse.csr_matrix(values), whole.expression.genes, labels)
+    result = plus(Cells(expression, labels))
+    assert (result.annotations["inferred_label"] == labels).mean() > 0.98
+    assert purity(result.embedding, subtype) > purity(expression.pcs, subtype) - 0.05

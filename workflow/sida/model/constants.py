@@ -43,6 +43,8 @@ class Fitting:
     own_names_tolerance: float = 3.0
     shared_names_tolerance: float = 1.2
     """That limit over the usual match's dissimilarity, where no name recurs and where all do."""
+    least_groups: int = 3
+    """A batch with fewer matches cannot show its shift, and is matched by spelling alone."""
     usual_matches: int = 3
     """How many matches the other batches' usual one counts for, beside a batch's own."""
     doubtful_name: float = 0.45

@@ -13,7 +13,7 @@ from sida.model import vocabulary
 from sida.model.constants import FITTING
 from sida.model.matching import Matching
 from sida.model.moments import Moments
-from sida.model.similarity import Centroids, compare
+from sida.model.similarity import Means, compare
 from sida.model.training import by_type_and_batch
 from sida.model.unnamed import clusters_by_batch, unnamed_types
 
@@ -60,10 +60,10 @@ class Groups:
         return others & named[:, None] & self.claims[named].any(axis=0)
 
 
-def _centroids(of: Moments, within: Moments) -> Centroids:
+def _centroids(of: Moments, within: Moments) -> Means:
     unbiased = within.sizes.sum() / max(1, (within.sizes - 1).sum())
     noise = unbiased * np.sum(within.noise / within.spread**2)
-    return Centroids(of.means / within.spread, noise / of.sizes, of.sizes)
+    return Means(of.means / within.spread, noise / of.sizes, of.sizes)
 
 
 def random_batches(cells: Cells, profiles: sparse.csr_matrix, seed: int) -> np.ndarray:

@@ -12,12 +12,12 @@ from scipy import sparse
 from sida.core.groups import rows_by_group
 from sida.model.constants import FITTING
 from sida.model.moments import group_weights
-from sida.model.similarity import Centroids, batch_shift, compare, match_batch, name_agreement
+from sida.model.similarity import Means, batch_shift, compare, match_batch, name_agreement
 
 
 @dataclass
 class Matching:
-    groups: Centroids
+    groups: Means
     batches: np.ndarray
     names: np.ndarray
     """A code for each group's name."""
@@ -39,7 +39,7 @@ class Matching:
         self._shifted = self.groups.means.copy()
         self._sums = np.zeros_like(self.groups.means)  # a row for each type that there could be
 
-    def centroids(self) -> tuple[np.ndarray, Centroids]:
+    def centroids(self) -> tuple[np.ndarray, Means]:
         """The codes of the types so far, and their means once batches are shifted."""
         placed = self.types >= 0
         codes, at = np.unique(self.types[placed], return_inverse=True)
@@ -47,7 +47,7 @@ class Matching:
         total = np.bincount(at, weights).astype(np.float32)
         errors = np.bincount(at, weights**2 * groups.errors[placed]) / total**2
         means = self._sums[codes] / total[:, None]
-        return codes, Centroids(means, errors, np.bincount(at, groups.sizes[placed]))
+        return codes, Means(means, errors, np.bincount(at, groups.sizes[placed]))
 
     def _count(self, rows: np.ndarray, sign: int) -> None:
         np.add.at(
@@ -106,6 +106,11 @@ class Matching:
         names = np.zeros((len(codes), len(self.distinct)), dtype=np.float32)
         names[at[named], self.names[named]] = 1
         apart = (present @ present.T).toarray() + names @ self.distinct @ names.T > 0
+        judged = (
+            present @ (np.bincount(self.batches, np.bincount(at)[at] > 1) >= FITTING.least_groups)
+            > 0
+        )
+        apart |= ~np.outer(judged, judged)
         dissimilarity = np.where(apart, np.inf, compare(types, 0, types).dissimilarity)
         limit = np.clip(self._tolerance() * self._usual(), FITTING.same_type, FITTING.new_type)
         nearest = dissimilarity.argmin(axis=1)

@@ -15,7 +15,7 @@ ROUNDS = 3
 TINY = 1e-9
 
 
-class Centroids(NamedTuple):
+class Means(NamedTuple):
     """Means in units of each gene's spread."""
 
     means: np.ndarray
@@ -36,40 +36,40 @@ class Centroids(NamedTuple):
         return np.square(self.means - np.average(self.means, 0, self.sizes)).sum(axis=1)
 
     def differ(self) -> bool:
-        """Whether there are three or more, and they lie further apart than noise would put them."""
+        """Whether they are enough to judge, and lie further apart than noise would put them."""
         between = self.sizes @ self.departures()
         noise = (len(self.sizes) - 1) * np.mean(self.errors * self.sizes)
-        return len(self.sizes) > 2 and bool(between > FITTING.least_f_ratio * noise)
-
-    def pooled(self) -> "Centroids":
-        shares = self.sizes[None] / self.sizes.sum()
-        return Centroids(
-            shares @ self.means, shares**2 @ self.errors, self.sizes.sum(keepdims=True)
+        return len(self.sizes) >= FITTING.least_groups and bool(
+            between > FITTING.least_f_ratio * noise
         )
 
-    def take(self, rows: np.ndarray) -> "Centroids":
-        return Centroids._make(part[rows] for part in self)
+    def pooled(self) -> "Means":
+        shares = self.sizes[None] / self.sizes.sum()
+        return Means(shares @ self.means, shares**2 @ self.errors, self.sizes.sum(keepdims=True))
+
+    def take(self, rows: np.ndarray) -> "Means":
+        return Means._make(part[rows] for part in self)
 
 
-class Comparison(NamedTuple):
+class Dissimilarities(NamedTuple):
     dissimilarity: np.ndarray
     """Groups × types: |z − μ|² / (|z − c|² + |μ − c|²), with c the centre of the types."""
     strong: np.ndarray
     """Whether a group could be a type: large enough, and not a blend that lies near the centre."""
 
 
-def compare(groups: Centroids, shifts: np.ndarray | float, types: Centroids) -> Comparison:
+def compare(groups: Means, shifts: np.ndarray | float, types: Means) -> Dissimilarities:
     centre = types.centre()
     own, theirs = groups.means - shifts - centre, types.means - centre
     lengths = np.maximum(np.square(own).sum(axis=1) - groups.errors, TINY)
     usual = np.maximum(np.square(theirs).sum(axis=1) - types.errors, TINY)
     dissimilarity = 1 - 2 * own @ theirs.T / (lengths[:, None] + usual)
     strong = lengths > FITTING.least_strength * types.radius()
-    return Comparison(dissimilarity, strong & (groups.sizes >= FITTING.evidence_cells))
+    return Dissimilarities(dissimilarity, strong & (groups.sizes >= FITTING.evidence_cells))
 
 
 def batch_shift(
-    groups: Centroids, matches: np.ndarray, types: Centroids, alike: np.ndarray | bool = False
+    groups: Means, matches: np.ndarray, types: Means, alike: np.ndarray | bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """A batch's offset from its matches, and for each group the same without its own evidence.
 
@@ -94,7 +94,7 @@ def _assign(gains: np.ndarray) -> np.ndarray:
     return matches
 
 
-def _checkable(groups: Centroids, types: Centroids) -> np.ndarray:
+def _checkable(groups: Means, types: Means) -> np.ndarray:
     """Which groups can speak against their name.
 
     Not one of cells that were mislabelled at random, which is small and lies at its batch's mean.
@@ -104,7 +104,7 @@ def _checkable(groups: Centroids, types: Centroids) -> np.ndarray:
     return (stands_out | large) & (groups.sizes >= FITTING.evidence_cells) & groups.differ()
 
 
-def name_agreement(groups: Centroids, named: np.ndarray, types: Centroids) -> float:
+def name_agreement(groups: Means, named: np.ndarray, types: Means) -> float:
     """1 if the named types fit as well as the best ones, and 0 if as well as any at random.
 
     Names get the benefit of the doubt: the best of the means by group and by cell, shifted or not.
@@ -139,8 +139,8 @@ def largest_part(offsets: np.ndarray, variance_along: Callable[[np.ndarray], flo
 
 
 def match_batch(
-    groups: Centroids,
-    types: Centroids,
+    groups: Means,
+    types: Means,
     named: np.ndarray,
     distinct: np.ndarray,
     usual: float,
@@ -189,5 +189,7 @@ def match_batch(
             offsets = types.means[free] - (groups.means - shifts)[at]
             if (part := largest_part(offsets, partial(variance_along, int(at)))) is not None:
                 matches[at] = free[part]
+    if (matches >= 0).sum() < FITTING.least_groups:  # sorted cells, of types that merely look alike
+        matches = np.full(len(named), -1)
     matches = np.where((matches < 0) & ~new, named, matches)
     return matches, np.where(matches >= 0, dissimilarity[rows, matches], np.nan)

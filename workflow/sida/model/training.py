@@ -14,7 +14,7 @@ from sida.model.features import chunks
 from sida.model.moments import Moments, group_means, group_weights
 
 
-class HeldOut(NamedTuple):
+class OutOfFold(NamedTuple):
     """Cells × types, each row from a discriminant that was fitted without that cell."""
 
     scores: np.ndarray
@@ -93,14 +93,14 @@ def scores_from_other_batches(
     return scores
 
 
-def held_out(moments: Moments, types: np.ndarray, threads: int) -> HeldOut:
+def held_out(moments: Moments, types: np.ndarray, threads: int) -> OutOfFold:
     """By folds of cells. `types` is for each cell, and `moments` is `by_type_and_batch`."""
     shuffled = np.random.default_rng(moments.seed).permutation(len(types))
     folds = np.empty(len(types), dtype=int)
     folds[shuffled[np.argsort(types[shuffled], kind="stable")]] = np.arange(len(types))
     folds = np.where(types >= 0, folds % FITTING.folds, -1)
     checkable = np.bincount(types + 1)[types + 1] >= FITTING.rare_cells
-    result = HeldOut(*np.empty((2, len(types), types.max() + 1), dtype=np.float32))
+    result = OutOfFold(*np.empty((2, len(types), types.max() + 1), dtype=np.float32))
 
     def score(fold: int) -> None:
         groups = np.where((folds == fold) & checkable, -1, moments.groups)

@@ -6,7 +6,7 @@ from sklearn.metrics import euclidean_distances
 
 from sida.core.groups import rows_by_group
 from sida.model.constants import FITTING
-from sida.model.similarity import ROUNDS, Centroids, batch_shift, compare
+from sida.model.similarity import ROUNDS, Means, batch_shift, compare
 
 CLUSTERING_ROUNDS = 5
 
@@ -35,8 +35,8 @@ def clusters_by_batch(
 
 
 def _novel(
-    clusters: Centroids, shift: np.ndarray | None, types: Centroids, batch_effect: float
-) -> tuple[np.ndarray, Centroids]:
+    clusters: Means, shift: np.ndarray | None, types: Means, batch_effect: float
+) -> tuple[np.ndarray, Means]:
     """Which of one batch's clusters are of no named type, and all of them once shifted."""
     squares = euclidean_distances(clusters.means, squared=True)
     alike = squares - clusters.errors - clusters.errors[:, None] < types.radius()
@@ -62,9 +62,9 @@ def _novel(
 
 
 def unnamed_types(
-    clusters: Centroids,
+    clusters: Means,
     batches: np.ndarray,
-    types: Centroids,
+    types: Means,
     shifts: dict[int, np.ndarray],
     batch_effect: float,
 ) -> np.ndarray:
@@ -83,5 +83,5 @@ def unnamed_types(
                 found[rows[at]] = distances.argmin()
             else:
                 found[rows[at]] = len(distances)
-                known = Centroids._make(map(np.concatenate, zip(known, one, strict=True)))
+                known = Means._make(map(np.concatenate, zip(known, one, strict=True)))
     return found
