@@ -14,6 +14,7 @@ class Fitting:
     axes_cells: int = 200_000
     axes_cells_per_batch: int = 4_000
     covariance_cells: int = 20_000
+    first_pass_cells: int = 5_000
     calibration_cells: int = 20_000
     clustering_cells: int = 5_000
     folds: int = 5

@@ -1,5 +1,6 @@
 """Each batch's labelled groups, matched to the types that all batches share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -60,16 +61,18 @@ class Groups:
         return others & named[:, None] & self.claims[named].any(axis=0)
 
 
-def _centroids(of: Moments, within: Moments) -> Means:
-    unbiased = within.sizes.sum() / max(1, (within.sizes - 1).sum())
-    noise = unbiased * np.sum(within.noise / within.spread**2)
-    return Means(of.means / within.spread, noise / of.sizes, of.sizes)
+def _in_spreads(moments: Moments) -> tuple[np.ndarray, Callable[[Moments], Means]]:
+    """Each gene's spread within these groups, and what gives any groups' means in those units."""
+    noise, spread, *_ = moments.variation(FITTING.first_pass_cells)
+    unbiased = moments.sizes.sum() / max(1, (moments.sizes - 1).sum())
+    error = unbiased * np.sum(noise / spread**2)
+    return spread, lambda of: Means(of.means / spread, error / of.sizes, of.sizes)
 
 
 def random_batches(cells: Cells, profiles: sparse.csr_matrix, seed: int) -> np.ndarray:
     """The batches whose groups are large and yet do not differ, if another batch's groups do."""
     moments = by_type_and_batch(profiles, cells.label_codes, cells.expression.batch_codes, seed)
-    batches, groups = cells.expression.batch_codes[moments.first], _centroids(moments, moments)
+    batches, groups = cells.expression.batch_codes[moments.first], _in_spreads(moments)[1](moments)
     judged = {
         batches[rows[0]]: groups.take(large).differ()
         for rows in rows_by_group(batches)
@@ -99,12 +102,13 @@ def match_groups(
     names = spelling_codes(table.types, apart)
     distinct = np.zeros((names.max() + 1,) * 2, dtype=bool)
     distinct[tuple(names[side] for side in np.nonzero(apart))] = True
-    centroids = _centroids(moments, moments).take(exact)
+    spread, scaled = _in_spreads(moments)
+    centroids = scaled(moments).take(exact)
     numbered = np.array(list(map(is_cluster_number, table.types)))[finest[exact]]
 
     def variance_along(group: int, direction: np.ndarray) -> float:
         rows = np.flatnonzero(moments.groups == np.flatnonzero(exact)[group])
-        return float(np.var(profiles[rows] @ (direction / moments.spread)))
+        return float(np.var(profiles[rows] @ (direction / spread)))
 
     matching = Matching(
         centroids, batches[exact], names[finest[exact]], numbered, distinct, variance_along
@@ -117,7 +121,7 @@ def match_groups(
     claims[~exact] = table.allowed[labels[~exact]][:, finest[exact]] @ claims[exact]
     own_names[exact] = matching.own_names
     shifts = np.zeros((len(used), profiles.shape[1]), dtype=np.float32)
-    shifts[: len(matching.shifts)] = matching.shifts * moments.spread
+    shifts[: len(matching.shifts)] = matching.shifts * spread
     among = compare(types, 0, types).dissimilarity
     groups = Groups(moments.groups, cells.types[labels], batches, claims, own_names, shifts, among)
 
@@ -130,7 +134,7 @@ def match_groups(
     raw = compare(centroids, 0, types).dissimilarity[np.arange(len(own)), own]
     raw = raw[(np.bincount(own)[own] > 1) & (centroids.sizes >= FITTING.evidence_cells)]
     effect = float(np.median(raw)) if len(raw) else np.inf
-    new = unnamed_types(_centroids(found, moments), batch_codes[found.first], types, known, effect)
+    new = unnamed_types(scaled(found), batch_codes[found.first], types, known, effect)
     new = np.append(new, -1)[clusters]
     return _with_unnamed(groups, new, batch_codes) if new.max() >= 0 else groups
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -26,6 +27,16 @@ def group_means(profiles: sparse.csr_matrix, groups: np.ndarray, count: int) -> 
     return sums / np.maximum(np.bincount(groups + 1, minlength=count + 1)[1:, None], 1, dtype="f4")
 
 
+class Variation(NamedTuple):
+    noise: np.ndarray
+    """Each gene's variance within a group."""
+    spread: np.ndarray
+    """Each gene's regularised standard deviation."""
+    factors: np.ndarray
+    """Factors × genes: the leading variation, in units of `spread`."""
+    seed: int
+
+
 @dataclass(frozen=True, eq=False)
 class Moments:
     profiles: sparse.csr_matrix
@@ -47,33 +58,19 @@ class Moments:
     def means(self) -> np.ndarray:
         return group_means(self.profiles, self.groups, len(self.sizes))
 
-    @cached_property
-    def _sample(self) -> np.ndarray:
-        """It grows with the groups, since one cell of each would show no noise."""
-        rows = np.flatnonzero(self.groups >= 0)
-        budget = max(FITTING.covariance_cells, FITTING.rare_cells * len(self.sizes))
-        return rows[capped_sample(self.groups[rows], budget, np.random.default_rng(self.seed))]
-
-    @cached_property
-    def _residuals(self) -> np.ndarray:
-        residuals = self.profiles[self._sample].toarray()
-        for rows in chunks(len(residuals)):
-            residuals[rows] -= self.means[self.groups[self._sample[rows]]]
-        return residuals
-
-    @cached_property
-    def noise(self) -> np.ndarray:
-        """Each gene's variance within a group."""
-        return np.einsum("ij,ij->j", self._residuals, self._residuals) / len(self._sample)
-
-    @cached_property
-    def spread(self) -> np.ndarray:
-        """Each gene's regularised standard deviation."""
+    def variation(self, cells: int, factors: int = 0, used: np.ndarray | None = None) -> Variation:
+        """Within the groups, or those that are `used`, from a sample of about so many cells."""
+        counted = np.append(np.ones(len(self.sizes), dtype=bool) if used is None else used, False)
+        rows = np.flatnonzero(counted[self.groups])
+        rows = rows[capped_sample(self.groups[rows], cells, np.random.default_rng(self.seed))]
+        residuals = self.profiles[rows].toarray()
+        for chunk in chunks(len(rows)):
+            residuals[chunk] -= self.means[self.groups[rows[chunk]]]
+        noise = np.einsum("ij,ij->j", residuals, residuals) / len(rows)
         least = LEAST_VARIANCE * self.means.var(axis=0).mean() + TINY
-        return np.sqrt(self.noise + FITTING.variance_floor * self.noise.mean() + least, dtype="f4")
-
-    @cached_property
-    def factors(self) -> np.ndarray:
-        """Factors × genes: the leading variation within groups, in units of `spread`."""
-        scaled = self._residuals / (self.spread * len(self._sample) ** 0.5)
-        return leading_factors(scaled, FITTING.within_factors, self.seed)
+        spread = np.sqrt(noise + FITTING.variance_floor * noise.mean() + least, dtype=np.float32)
+        residuals /= spread * len(rows) ** 0.5
+        leading = (
+            leading_factors(residuals, factors, self.seed) if factors else residuals[:0].copy()
+        )
+        return Variation(noise, spread, leading, self.seed)

@@ -11,7 +11,7 @@ from sida.model.axes import leading_factors
 from sida.model.constants import APPLYING, FITTING
 from sida.model.discriminant import Discriminant
 from sida.model.features import chunks
-from sida.model.moments import Moments, group_means, group_weights
+from sida.model.moments import Moments, Variation, group_means, group_weights
 
 
 class OutOfFold(NamedTuple):
@@ -24,7 +24,7 @@ class OutOfFold(NamedTuple):
 
 
 def discriminant(
-    within: Moments, means: np.ndarray, sizes: np.ndarray, types: np.ndarray
+    within: Variation, means: np.ndarray, sizes: np.ndarray, types: np.ndarray
 ) -> Discriminant:
     """From the means and sizes of groups, each of one type in one batch. Every type must occur."""
     weights, spread = group_weights(sizes), within.spread
@@ -58,7 +58,8 @@ def train(
 ) -> Discriminant:
     """Fit on the cells whose code in `types` is not -1. Every code up to the largest must occur."""
     moments = by_type_and_batch(profiles, types, batch_codes, seed)
-    return discriminant(moments, moments.means, moments.sizes, types[moments.first])
+    within = moments.variation(FITTING.covariance_cells, FITTING.within_factors)
+    return discriminant(within, moments.means, moments.sizes, types[moments.first])
 
 
 def batch_folds(sizes: np.ndarray) -> np.ndarray:
@@ -81,9 +82,8 @@ def scores_from_other_batches(
         outside = teaches & (folds[moments.first] != fold)
         taught = np.bincount(types[outside], moments.sizes[outside], scores.shape[1])
         used = outside | (teaches & (taught[types] < FITTING.evidence_cells))
-        codes = np.append(np.where(used, used.cumsum() - 1, -1), -1)
-        within = Moments(moments.profiles, codes[moments.groups], moments.seed)
-        fitted = discriminant(within, means[used], within.sizes, types[used])
+        within = moments.variation(FITTING.first_pass_cells, FITTING.within_factors, used)
+        fitted = discriminant(within, means[used], moments.sizes[used], types[used])
         rows = np.flatnonzero(folds == fold)
         for chunk in chunks(len(rows)):
             shifted = moments.profiles[rows[chunk]].toarray() - shifts[batch_codes[rows[chunk]]]
@@ -100,19 +100,19 @@ def held_out(moments: Moments, types: np.ndarray, threads: int) -> OutOfFold:
     folds[shuffled[np.argsort(types[shuffled], kind="stable")]] = np.arange(len(types))
     folds = np.where(types >= 0, folds % FITTING.folds, -1)
     checkable = np.bincount(types + 1)[types + 1] >= FITTING.rare_cells
+    within = moments.variation(FITTING.covariance_cells, FITTING.within_factors)
     result = OutOfFold(*np.empty((2, len(types), types.max() + 1), dtype=np.float32))
 
     def score(fold: int) -> None:
         groups = np.where((folds == fold) & checkable, -1, moments.groups)
         sizes = np.bincount(groups + 1, minlength=len(moments.sizes) + 1)[1:]
         means, used = group_means(moments.profiles, groups, len(sizes)), sizes > 0
-        fitted = discriminant(moments, means[used], sizes[used], types[moments.first][used])
+        fitted = discriminant(within, means[used], sizes[used], types[moments.first][used])
         rows = np.flatnonzero(folds == fold)
         for chunk in chunks(len(rows)):
             profiles = moments.profiles[rows[chunk]]
             result.scores[rows[chunk]] = fitted.scores(profiles, APPLYING.scale_precision)
             result.products[rows[chunk]] = fitted.products(profiles)
 
-    moments.factors  # noqa: B018 (once, before the threads start)
     each(score, np.unique(folds), threads)
     return result
