@@ -14,7 +14,7 @@ from real_data import load, show
 from sklearn.metrics import f1_score
 
 from sida.benchmark import metrics
-from sida.benchmark.scoreboard import FEWEST_TO_SCORE, Scoreboard
+from sida.benchmark.scoreboard import FEWEST_TO_SCORE, Scoreboard, Trial
 from sida.core.cells import Cells
 from sida.core.errors import InputWarning
 from sida.core.fit import Run
@@ -79,9 +79,20 @@ def labels(board: Scoreboard) -> Rows:
     return {"sida_plus": figures}
 
 
+def names(board: Scoreboard, original: np.ndarray) -> Rows:
+    """Half of the labels, as the table harmonises them and as each study wrote them."""
+    holdout, rows = board.holdouts["hidden"], {}
+    for run, given in (("table", board.truth), ("no table", original)):
+        cells = Cells(board.cells.expression, np.where(holdout.scored, "", given))
+        trial = Trial(embed(cells, board.seed), holdout.scored)
+        scores = {"hidden": board.transfer(trial), "mixing": board.mixing(trial)}
+        rows[run] = {name: np.mean([v for _, v in each]) for name, each in scores.items()}
+    return rows
+
+
 def main() -> None:
-    parts: dict[str, Callable[[Scoreboard], Rows]] = {
-        p.__name__: p for p in (scores, ablation, labels)
+    parts: dict[str, Callable[..., Rows]] = {
+        p.__name__: p for p in (scores, ablation, labels, names)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
@@ -93,8 +104,12 @@ def main() -> None:
     warnings.simplefilter("ignore", InputWarning)
     collections = {name: load(arguments.data, name) for name in arguments.collections}
     for part in arguments.parts:
+        more = {
+            name: [load(arguments.data, name, "original_label").labels] if part == "names" else []
+            for name in collections
+        }
         runs = {
-            (name, seed): pd.DataFrame(parts[part](Scoreboard(cells, seed))).T
+            (name, seed): pd.DataFrame(parts[part](Scoreboard(cells, seed), *more[name])).T
             for name, cells in collections.items()
             for seed in SEEDS
         }

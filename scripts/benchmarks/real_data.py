@@ -16,14 +16,14 @@ SHEETS = Path(__file__).parents[2] / "config" / "collections"
 COLLECTIONS = ["pbmc", "species", "marrow"]
 
 
-def load(data: Path, name: str) -> Cells:
+def load(data: Path, name: str, column: str = "cell_type") -> Cells:
     """DATA/<name>, with its files in alphabetical order, which fixes the cells that are drawn."""
     labels = data / name / "labels.tsv"
     adata, _ = load_collection(
         Sources(SHEETS / f"{name}_subset" / "samples.tsv", labels, data, data)
     )
     adata = adata[np.argsort(adata.obs["dataset"].to_numpy(dtype=str), kind="stable")].copy()
-    batches, types = (adata.obs[column].to_numpy(dtype=str) for column in ("batch", "cell_type"))
+    batches, types = (adata.obs[key].to_numpy(dtype=str) for key in ("batch", column))
     expression = Expression(adata.X, adata.var_names.to_numpy(dtype=str), batches)
     return Cells(expression, types, read_label_table(labels, Findings()).parents)
 
