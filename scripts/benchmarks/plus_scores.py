@@ -86,7 +86,7 @@ def names(board: Scoreboard, original: np.ndarray) -> Rows:
         cells = Cells(board.cells.expression, np.where(holdout.scored, "", given))
         trial = Trial(embed(cells, board.seed), holdout.scored)
         scores = {"hidden": board.transfer(trial), "mixing": board.mixing(trial)}
-        rows[run] = {name: np.mean([v for _, v in each]) for name, each in scores.items()}
+        rows[run] = {name: float(np.mean([v for _, v in each])) for name, each in scores.items()}
     return rows
 
 
