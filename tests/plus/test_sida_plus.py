@@ -279,3 +279,10 @@ def test_sorted_batches_of_related_types_keep_their_names():
     result = plus(Cells(expression, labels))
     assert (result.annotations["inferred_label"] == labels).mean() > 0.98
     assert purity(result.embedding, subtype) > purity(expression.pcs, subtype) - 0.05
+
+
+def test_matching_spreads_brings_a_noisy_batch_nearer_to_a_quiet_one():
+    batches = np.repeat([0, 1], 400)
+    points = np.random.default_rng(0).normal(size=(800, 5)) * (1 + batches[:, None])
+    moved = points + match_spread(points, batches, np.ones(800))
+    assert 1 < moved[batches == 1].std() / moved[batches == 0].std() < 1.4

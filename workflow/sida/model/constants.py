@@ -97,8 +97,10 @@ class Fitting:
     state_repeats: int = 3
     state_softness: float = 3.0
     """The variance that assigns cells to states, as a multiple of that seen within states."""
+    size_power: float = 0.7
     shape_power: float = 0.5
-    """How much of a batch's difference in a type's covariance is taken out."""
+    """How much of a batch's difference in a type's total variance, and in shape, is taken out."""
+    size_prior_cells: float = 10.0
     shape_prior_cells: float = 100.0
     harmony_theta: float = 2.0
 

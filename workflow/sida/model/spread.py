@@ -1,7 +1,8 @@
 """Giving a type a like covariance in every batch, as CORAL does (Sun et al. 2016).
 
-With equal means alone, each batch's cells stay nearest each other, along their own directions of
-noise. Covariances are matched only in part, as some of the difference is real.
+With equal means alone, the deepest batch is the least noisy and fills the middle of each type, and
+each batch's cells stay nearest each other along their own directions of noise. Covariances are
+matched only in part, as some of the difference is real.
 """
 
 import numpy as np
@@ -29,9 +30,11 @@ def match_spread(points: np.ndarray, batch_codes: np.ndarray, weights: np.ndarra
     moves = np.empty_like(centred)
     for rows in rows_by_group(batch_codes):
         count, own = weights[rows].sum(), (centred[rows].T * weights[rows]) @ centred[rows]
-        own *= count * np.trace(covariance) / (np.trace(own) + TINY)  # its shape, not its size
+        prior, size = FITTING.size_prior_cells, np.trace(own) / (np.trace(covariance) + TINY)
+        size = (size + prior) / (count + prior)
         prior = FITTING.shape_prior_cells
-        shape = whiten @ ((own + prior * covariance) / (count + prior) + rounding) @ whiten
-        change = whiten @ _power(shape, -FITTING.shape_power / 2) @ colour - identity
+        shape = whiten @ ((own / size + prior * covariance) / (count + prior) + rounding) @ whiten
+        reshape = whiten @ _power(shape, -FITTING.shape_power / 2) @ colour
+        change = size ** (-FITTING.size_power / 2) * reshape - identity
         moves[rows] = centred[rows] @ change.astype(np.float32)
     return moves
