@@ -1,4 +1,4 @@
-# Corrected expression against SIDA's back-projection, on two species. See docs/benchmarks.md.
+# Corrected expression against SIDA's back-projection, on two species.
 collections:
   species_subset:
     samples: config/collections/species_subset/samples.tsv
