@@ -60,7 +60,7 @@ def test_back_projection_moves_each_type_onto_the_target_and_leaves_the_target()
         assert after < 0.25 * before
 
 
-@pytest.mark.parametrize("route", routes.ROUTES)
+@pytest.mark.parametrize("route", ["direct", *routes.PROJECTIONS])
 def test_each_route_labels_a_batch_and_the_querys_labels_change_no_call(route):
     """Not even a label that would collapse the reference's subtypes, were it consulted."""
     whole = make_cells(batch_effect=0.3)

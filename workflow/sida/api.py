@@ -242,9 +242,8 @@ def evaluate(
         board = Scoreboard(cells, seed, max_cells)
         embeddings = dict.fromkeys(board.holdouts, embed(cells, seed))
         if not isinstance(method, str) or catalogue.method(method).supervised:
-            with warnings.catch_warnings(
-                action="ignore", category=InputWarning
-            ):  # of spoiled labels
+            # Spoiled labels draw warnings by design.
+            with warnings.catch_warnings(action="ignore", category=InputWarning):
                 embeddings |= {name: embed(board.holdouts[name].given, seed) for name in SPOILED}
         by_seed.append(metrics.totals(board, metrics.by_type(board, embeddings)).assign(seed=seed))
     return summary.over_seeds(pd.concat(by_seed), ["metric"])

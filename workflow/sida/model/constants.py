@@ -103,6 +103,29 @@ class Fitting:
     size_prior_cells: float = 10.0
     shape_prior_cells: float = 100.0
     harmony_theta: float = 2.0
+    covariance_floor: float = 0.1
+    """Added to the variance in every direction, as a share of the mean variance."""
+
+    # The reference's calibration, encoder and decoder
+    cells_per_fold: int = 4_000
+    half_weight_batch_cells: int = 200
+    """A held-out batch of this size has half the weight of a very large one."""
+    prior_power: float = 0.5
+    """A query's shares of types are expected between the reference's (1) and equal shares (0)."""
+    deep_quantile: float = 0.9
+    inverse_temperatures: tuple[float, float] = (0.01, 1.0)
+    least_chance: float = 1e-3
+    """Limits the pull of a wrong label on the temperature."""
+    known_quantiles: tuple[float, float] = (0.985, 0.9)
+    """The limits' place among a typical new batch's known cells, for one type and for a blend."""
+    least_novelty_spread: float = 0.2
+    least_error_rate: float = 0.02
+    encoder_cells: int = 30_000
+    encoder_ridge: float = 1e-4
+    """The penalty of the maps that all batches share, as a share of their input's mean square."""
+    departure_prior_cells: int = 20
+    harmless_doubts: float = 0.02
+    """Doubted labels rarer than this are hard cases more than errors, and are learnt from."""
 
 
 @dataclass(frozen=True)

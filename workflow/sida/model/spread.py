@@ -10,8 +10,6 @@ import numpy as np
 from sida.core.groups import rows_by_group
 from sida.model.constants import FITTING
 
-ROUNDING = 0.1
-"""Added to the variance in every direction, as a share of the mean variance."""
 TINY = 1e-9
 
 
@@ -25,7 +23,7 @@ def match_spread(points: np.ndarray, batch_codes: np.ndarray, weights: np.ndarra
     centred = points - np.average(points, axis=0, weights=weights)
     identity = np.eye(points.shape[1])
     covariance = (centred.T * weights) @ centred / weights.sum()
-    rounding = (ROUNDING * np.trace(covariance) / len(identity) + TINY) * identity
+    rounding = (FITTING.covariance_floor * np.trace(covariance) / len(identity) + TINY) * identity
     whiten, colour = _power(covariance + rounding, -0.5), _power(covariance + rounding, 0.5)
     moves = np.empty_like(centred)
     for rows in rows_by_group(batch_codes):

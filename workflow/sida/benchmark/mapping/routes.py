@@ -49,7 +49,6 @@ def _decoded(fold: Fold, target: str) -> Projection:
 
 
 PROJECTIONS = {"baseline": _target_alone, "ingest": _back_projected, "corrected": _decoded}
-ROUTES = ("direct", *PROJECTIONS)
 
 
 def predict(

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from sida.core.cells import Expression
 from sida.core.groups import capped_sample, pair_codes, rows_by_group
+from sida.model.constants import FITTING
 from sida.model.features import chunks
 from sida.model.reference.calibration import fit_classifier
 from sida.model.reference.classifier import UNKNOWN, Classifier
@@ -18,12 +19,6 @@ from sida.model.reference.model import Reference
 from sida.model.reference.placement import Centroids, Encoder, Landmarks
 from sida.preprocess import CELL_TOTAL, log_normalise
 
-FITTING_CELLS = 30_000
-RIDGE = 1e-4
-"""The penalty of the maps that all batches share, as a share of their input's mean square."""
-DEPARTURE_PRIOR_CELLS = 20
-HARMLESS_DOUBTS = 0.02
-"""Doubted labels that are rarer than this are hard cases more than errors, and are learnt from."""
 TINY = 1e-9
 
 
@@ -76,14 +71,18 @@ def _encoder(sample: Sample, axes: np.ndarray, classifier: Classifier) -> Encode
     scores = logged @ axes - mean @ axes
     covariance = scores.T @ scores / count
     variance = np.square(logged.data).sum() / count - mean @ mean
-    noise = max(float(variance - np.trace(covariance)), RIDGE * float(variance), TINY) / len(mean)
+    noise = max(
+        float(variance - np.trace(covariance)), FITTING.encoder_ridge * float(variance), TINY
+    ) / len(mean)
     read = classifier.scorer()
     evidence = [read(logged[rows].toarray()) for rows in chunks(count)]
     proba = np.vstack([classifier.predict(each).probabilities for each in evidence])
     inputs = [scores, proba, np.vstack([each.products for each in evidence])]
     scales = [1 / (np.linalg.norm(part) + TINY) for part in inputs]  # or one would bear the penalty
     scaled = np.hstack([scale * part for scale, part in zip(scales, inputs, strict=True)])
-    weights = _ridge(scaled * count**0.5, sample.embedding, RIDGE * count) * count**0.5
+    weights = (
+        _ridge(scaled * count**0.5, sample.embedding, FITTING.encoder_ridge * count) * count**0.5
+    )
     parts = np.split(weights, np.cumsum([part.shape[1] for part in inputs])[:-1])
     maps = ((scale * part).astype(np.float32) for scale, part in zip(scales, parts, strict=True))
     return Encoder(mean, axes, covariance, noise, *maps)
@@ -94,10 +93,10 @@ def _decoder(sample: Sample, axes: np.ndarray, batch_names: np.ndarray) -> Decod
     centres = np.stack([sample.embedding[rows].mean(axis=0) for rows in batches])
     means = np.vstack([np.asarray(sample.logged[rows].mean(axis=0)) for rows in batches])
     centred = sample.embedding - centres[sample.batch_codes]
-    weights = _ridge(centred, sample.logged, RIDGE * len(centred))
+    weights = _ridge(centred, sample.logged, FITTING.encoder_ridge * len(centred))
     missed = sample.logged @ axes - centred @ (weights @ axes)
     departures = np.stack(
-        [_ridge(centred[rows], missed[rows], DEPARTURE_PRIOR_CELLS) for rows in batches]
+        [_ridge(centred[rows], missed[rows], FITTING.departure_prior_cells) for rows in batches]
     )
     offsets = means - centres @ weights - np.einsum("bd,bda->ba", centres, departures) @ axes.T
     return Decoder(batch_names.astype(str), weights, offsets.astype(np.float32), departures)
@@ -117,7 +116,7 @@ def _centroids(embedding: np.ndarray, types: np.ndarray) -> Centroids:
 def _training_labels(fitted: Training) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The types to learn, each cell's given one, and the same without the doubted labels."""
     codes, doubted = fitted.type_codes, fitted.doubted
-    if doubted.sum() < HARMLESS_DOUBTS * (codes >= 0).sum():
+    if doubted.sum() < FITTING.harmless_doubts * (codes >= 0).sum():
         doubted = np.zeros_like(doubted)
     learnt = np.unique(codes[(codes >= 0) & ~doubted])
     if not len(learnt):  # such a reference embeds and corrects, but can name no type
@@ -133,7 +132,7 @@ def build_reference(fitted: Training, embedding: np.ndarray) -> Reference:
     logged, batch_codes = expression.logged_variable, expression.batch_codes
     names, given, trusted = _training_labels(fitted)
     classifier = fit_classifier(logged, names, given, trusted, batch_codes, seed)
-    rows = capped_sample(pair_codes(fitted.type_codes + 1, batch_codes), FITTING_CELLS, rng)
+    rows = capped_sample(pair_codes(fitted.type_codes + 1, batch_codes), FITTING.encoder_cells, rng)
     space = _gene_space(expression, rows)
     sample = Sample(logged[rows], embedding[rows], batch_codes[rows])
     on_all_genes = replace(sample, logged=log_normalise(expression.values[rows]))

@@ -18,20 +18,6 @@ from sida.model.reference.classifier import (
 )
 from sida.model.training import batch_folds, train
 
-CELLS_PER_FOLD = 4_000
-HALF_WEIGHT_CELLS = 200
-"""A held-out batch of this size has half the weight of a very large one."""
-PRIOR_POWER = 0.5
-"""A query's shares of types are expected between the reference's (1) and equal shares (0)."""
-DEEP_QUANTILE = 0.9
-WEIGHT_RANGE = (0.01, 1.0)
-LEAST_CHANCE = 1e-3
-"""Limits the pull of a wrong label on the temperature."""
-KNOWN_QUANTILES = (0.985, 0.9)
-"""Where the limits lie among known cells of a typical new batch, for one type and for a blend."""
-LEAST_SPREAD = 0.2
-LEAST_ERROR = 0.02
-
 
 class HeldOut(NamedTuple):
     scores: np.ndarray
@@ -40,13 +26,14 @@ class HeldOut(NamedTuple):
 
 
 def _scorer(
-    logged: sparse.csr_matrix, types: np.ndarray, batch_codes: np.ndarray, seed: int
+    unit: sparse.csr_matrix, types: np.ndarray, batch_codes: np.ndarray, seed: int
 ) -> Scorer:
-    model = train(profiles(logged), types, batch_codes, seed)
-    log_prior = PRIOR_POWER * np.log(np.bincount(types[types >= 0]), dtype=np.float32)
-    detected = np.diff(logged.indptr)[types >= 0]
+    model = train(unit, types, batch_codes, seed)
+    log_prior = FITTING.prior_power * np.log(np.bincount(types[types >= 0]), dtype=np.float32)
+    detected = np.diff(unit.indptr)[types >= 0]
     max_detected = [
-        np.quantile(detected[rows], DEEP_QUANTILE) for rows in rows_by_group(types[types >= 0])
+        np.quantile(detected[rows], FITTING.deep_quantile)
+        for rows in rows_by_group(types[types >= 0])
     ]
     return Scorer(model, log_prior, np.array(max_detected), slice(None), APPLYING)
 
@@ -60,6 +47,7 @@ def _splits(types: np.ndarray, batch_codes: np.ndarray, seed: int) -> Iterator[n
 
 def _held_out(
     logged: sparse.csr_matrix,
+    unit: sparse.csr_matrix,
     given: np.ndarray,
     trusted: np.ndarray,
     batch_codes: np.ndarray,
@@ -74,10 +62,12 @@ def _held_out(
         rows = np.flatnonzero((folds == fold) & np.isin(given, taught))
         if len(taught) < min(2, count) or not len(rows):
             continue
-        rows = rows[capped_sample(batch_codes[rows], CELLS_PER_FOLD, np.random.default_rng(seed))]
+        rows = rows[
+            capped_sample(batch_codes[rows], FITTING.cells_per_fold, np.random.default_rng(seed))
+        ]
         teaching = (folds != fold) & np.isin(trusted, taught)
         codes = np.where(teaching, np.searchsorted(taught, trusted), -1)
-        read = _scorer(logged, codes, batch_codes, seed)
+        read = _scorer(unit, codes, batch_codes, seed)
         for chunk in chunks(len(rows)):
             evidence = read(logged[rows[chunk]].toarray())
             scores = np.full((len(evidence.scores), count), -np.inf)
@@ -101,13 +91,13 @@ def _novelty_scale(
         return _typical(np.array([np.quantile(column[rows], level) for rows in batches]), weights)
 
     middles = np.array([quantile(column, 0.5) for column in misfit.T])
-    limits = np.array(list(map(quantile, misfit.T, KNOWN_QUANTILES)))
-    return middles, np.maximum(limits - middles, LEAST_SPREAD)
+    limits = np.array(list(map(quantile, misfit.T, FITTING.known_quantiles)))
+    return middles, np.maximum(limits - middles, FITTING.least_novelty_spread)
 
 
 def _cell_weights(right: np.ndarray, batches: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
     """A batch that fares far worse than the typical one has less weight."""
-    errors = np.array([1 - right[rows].mean() for rows in batches]) + LEAST_ERROR
+    errors = np.array([1 - right[rows].mean() for rows in batches]) + FITTING.least_error_rate
     trusted = weights * np.minimum(1, _typical(errors, weights) / errors)
     each = np.zeros(len(right))
     for rows, weight in zip(batches, trusted, strict=True):
@@ -118,9 +108,9 @@ def _cell_weights(right: np.ndarray, batches: list[np.ndarray], weights: np.ndar
 def _fit_temperature(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> float:
     def loss(weight: float) -> float:
         proba = softmax(weight * scores, axis=1)[np.arange(len(truth)), truth]
-        return float(-weights @ np.log(proba + LEAST_CHANCE))
+        return float(-weights @ np.log(proba + FITTING.least_chance))
 
-    return float(minimize_scalar(loss, bounds=WEIGHT_RANGE).x)
+    return float(minimize_scalar(loss, bounds=FITTING.inverse_temperatures).x)
 
 
 def _fit_confidence(terms: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -150,16 +140,19 @@ def fit_classifier(
 
     Doubted cells count in the calibration: without the hard cases it would be too confident.
     """
-    read = _scorer(logged, trusted, batch_codes, seed)
+    unit = profiles(logged)
+    read = _scorer(unit, trusted, batch_codes, seed)
     for folds in _splits(trusted, batch_codes, seed):
-        if parts := list(_held_out(logged, given, trusted, batch_codes, folds, seed)):
+        if parts := list(_held_out(logged, unit, given, trusted, batch_codes, folds, seed)):
             break
     else:  # too few labels to hold any out
         rows = np.flatnonzero(given >= 0)
         parts = [HeldOut(*read(logged[rows].toarray())[:2], rows)]
     scores, misfit, rows = map(np.concatenate, zip(*parts, strict=True))
     truth, batches = given[rows], rows_by_group(batch_codes[rows])
-    weights = np.array([1 / (1 / len(batch) + 1 / HALF_WEIGHT_CELLS) for batch in batches])
+    weights = np.array(
+        [1 / (1 / len(batch) + 1 / FITTING.half_weight_batch_cells) for batch in batches]
+    )
     typical, spread = _novelty_scale(misfit, batches, weights)
     right = scores.argmax(axis=1) == truth
     weights = _cell_weights(right, batches, weights)
