@@ -2,6 +2,7 @@ channels: [conda-forge]
 dependencies:
   - python=3.12
   - anndata=0.13.4
+  - formulaic=1.2
   - jinja2=3.1
   - jsonschema=4
   - matplotlib-base=3
@@ -22,4 +23,4 @@ dependencies:
   - tqdm=4
   - py-xgboost=3.4.2=cpu*
   - pip
-  - pip: [harmonypy==2.1.0]
+  - pip: [harmonypy==2.1.0, pydeseq2==0.5.4, formulaic-contrasts==1.0.0]

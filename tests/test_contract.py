@@ -34,6 +34,7 @@ def test_the_output_records_how_it_was_made():
     adata = as_anndata(make_cells())
     sida.integrate(adata, "batch", "cell_type", "limma", seed=4, settings={"dimensions": 5})
     made = {"version": VERSION, "batch_key": "batch", "label_key": "cell_type", "seed": 4}
+    made["condition_key"] = ""
     record = adata.uns["sida"]["limma"]
     assert {key: record[key] for key in made} == made
     assert record["settings"] == {"dimensions": 5}

@@ -11,7 +11,7 @@ from sida.methods import catalogue
 LIBRARY = Path(sida.__file__).parent
 LAYERS = (
     *("version", "preprocess", "core", "io", "labels", "harmonise", "model", "methods"),
-    *("benchmark", "report", "pipeline", "api", "commands", "cli", "__init__"),
+    *("benchmark", "changes", "report", "pipeline", "api", "commands", "cli", "__init__"),
 )
 
 

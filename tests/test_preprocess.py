@@ -1,5 +1,6 @@
 import anndata as ad
 import numpy as np
+import pandas as pd
 import scanpy as sc
 from hypothesis import given
 from hypothesis import strategies as st
@@ -28,7 +29,8 @@ def test_limma_embeds_the_pca_of_the_corrected_matrix(monkeypatch):
     monkeypatch.setattr(limma, "CHUNK", 50)
     cells = make_cells()
     logged, codes = cells.expression.logged.toarray(), cells.expression.batch_codes
-    corrected = logged - limma.batch_offsets(logged, codes)[codes]
+    groups, offsets = limma.batch_offsets(logged, pd.DataFrame({"batch": codes.astype(str)}))
+    corrected = logged - offsets[groups]
     expected = PCA(2, svd_solver="full").fit_transform(corrected)
     embedding = limma.integrate(cells, Run(), dimensions=2).embedding
     np.testing.assert_allclose(np.abs(embedding), np.abs(expected), atol=1e-2)

@@ -81,7 +81,7 @@ def test_confounding_is_flagged(sida):
     printed = sida("check", "a.h5ad", *COLUMNS, "--condition", "condition").out
     assert "'b2' and the other batches have no type in common" in printed
     assert "the batch explains 100% of the variation in type (0.92 bits)" in printed
-    assert "no batch holds more than one condition" in printed
+    assert "There is one sample of" in printed
     assert re.search("Types in one batch only.*'tumour'", printed)
 
 

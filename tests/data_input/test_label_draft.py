@@ -10,7 +10,7 @@ from scipy import sparse
 from data_input import made
 from sida.core.cells import Cells, Expression
 from sida.io.tables import read_tsv
-from sida.model.draft import draft_labels
+from sida.model.annotation.draft import draft_labels
 
 DEMO = Path(__file__).parents[2] / "resources/demo"
 

@@ -38,5 +38,6 @@ def test_weights_are_seurats_on_the_same_anchors():
 def test_limma_is_remove_batch_effect():
     table = reference("limma")
     given, codes = table.filter(like="given").to_numpy(), table["batch"].to_numpy()
-    ours = given - batch_offsets(given, codes)[codes]
+    groups, offsets = batch_offsets(given, pd.DataFrame({"batch": codes.astype(str)}))
+    ours = given - offsets[groups]
     np.testing.assert_allclose(ours, table.filter(like="corrected"), atol=1e-7)

@@ -15,8 +15,9 @@ from sida.core.fit import Run
 from sida.core.groups import capped_sample
 from sida.core.neighbours import nearest, nearest_others
 from sida.methods.runner import run_method
-from sida.model import training, vocabulary
-from sida.model.cell_types import kappa_within_batches
+from sida.model import training
+from sida.model.annotation import vocabulary
+from sida.model.annotation.cell_types import kappa_within_batches
 from sida.model.constants import FITTING
 from sida.model.spread import match_spread
 from synthetic import make_cells

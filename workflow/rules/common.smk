@@ -37,6 +37,8 @@ try:
     DATASETS = {name: sheet.parse_samples(study["samples"])[0] for name, study in STUDIES.items()}
 except InputError as error:
     raise WorkflowError(str(error)) from None
+for name, datasets in DATASETS.items():
+    STUDIES[name]["conditions"] = any(each.condition or each.condition_column for each in datasets)
 
 
 wildcard_constraints:
@@ -131,6 +133,10 @@ def own_embedding(wildcards):
 
 def reference_fit(wildcards):
     return embedding(wildcards, catalogue.DEFAULT)
+
+
+def settling_fit(wildcards):
+    return reference_fit(wildcards) if contents.has_reference(study(wildcards)) else []
 
 
 def every_fit(wildcards):

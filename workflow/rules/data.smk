@@ -49,6 +49,7 @@ rule harmonise:
     output:
         cells=CELLS,
         ledger=table_file("ledger", "Data"),
+        caveats=table_file("caveats", "Data"),
         checksums=f"{WORK}/checksums.json",
     log:
         f"{LOGS}/harmonise.log",

@@ -36,3 +36,10 @@ rule layout_figures:
         code=code("publish/layout_figures"),
     script:
         "../scripts/publish/layout_figures.py"
+
+
+use rule layout_figures as condition_figures with:
+    output:
+        by_condition=figure_files("{kind}_by_condition", "Embeddings", "by_condition"),
+    log:
+        f"{LOGS}/figures/{{kind}}_by_condition.log",

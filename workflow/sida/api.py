@@ -33,12 +33,19 @@ def _available_threads() -> int:
     return min(cores, int(asked) or cores) if asked.isdecimal() else cores
 
 
+def _names(batch_key: str | Sequence[str]) -> list[str]:
+    if not (names := [batch_key] if isinstance(batch_key, str) else list(dict.fromkeys(batch_key))):
+        raise InputError("batch_key is empty. Name at least one column of obs.")
+    return names
+
+
 def integrate(
     adata: AnnData,
-    batch_key: str,
+    batch_key: str | Sequence[str],
     label_key: str | None = None,
     method: str = catalogue.DEFAULT,
     *,
+    condition_key: str | None = None,
     key_added: str | None = None,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
@@ -61,11 +68,14 @@ def integrate(
     adata
         Cells × genes: counts, per-million values or their logarithms.
     batch_key
-        The column of `obs` that holds each cell's batch.
+        The column of `obs` that holds each cell's batch, or a list of such columns. All are
+        removed.
     label_key
         The column of `obs` that holds cell types. A missing value means unlabelled.
     method
         One of the [methods](../config/README.md#methods).
+    condition_key
+        The column of `obs` that holds a treatment or disease to [keep](conditions.md).
     key_added
         The embedding's key in `obsm`. By default `"X_<method>"`.
     seed
@@ -116,8 +126,9 @@ def integrate(
     source, findings = _source, _findings or Findings()
     cells, ledger = cells_from(
         adata,
-        batch_key=batch_key,
+        batch_key=_names(batch_key),
         label_key=label_key,
+        condition_key=condition_key,
         source=source,
         layer=layer,
         values=values,
@@ -130,13 +141,19 @@ def integrate(
     if as_batch is not None and str(as_batch) not in batches:
         fix = choices(str(as_batch), batches)
         raise InputError(f"{source}: there is no batch {as_batch!r} to correct to. {fix}")
+    if cells.expression.design and not entry.keeps_condition:
+        warn(
+            [f"{method} cannot protect the condition, and may remove it. Use {catalogue.DEFAULT}."]
+        )
     run = Run(seed, threads or _available_threads(), device)
     result = run_method(method, cells, run, configured)
     adata = adata.copy() if copy else adata
     adata.obsm[key_added or f"X_{method}"] = result.embedding
     for column, annotation in result.annotations.items():
         adata.obs[column] = as_text(annotation) if annotation.dtype.kind == "U" else annotation
-    keys = {"batch_key": batch_key, "label_key": label_key or ""}
+    named = _names(batch_key)
+    keys = {"batch_key": named[0] if len(named) == 1 else named, "label_key": label_key or ""}
+    keys["condition_key"] = condition_key or ""
     record = {"version": VERSION, **keys, "seed": seed, "settings": configured}
     record |= {"losses": result.losses, **result.tables}
     if needs_reference:
@@ -151,20 +168,26 @@ def integrate(
     return adata if copy else None
 
 
-def _as_anndata(cells: Cells, batch_key: str, label_key: str) -> AnnData:
+def _as_anndata(
+    cells: Cells, batch_keys: list[str], label_key: str, condition_key: str | None
+) -> AnnData:
     """Nothing else of the user's object goes with it, as any column could give a label away."""
     labels = pd.Categorical.from_codes(cells.label_codes, cells.types)
-    obs = pd.DataFrame({batch_key: pd.Categorical(cells.expression.batches), label_key: labels})
+    obs = cells.expression.factors.set_axis(batch_keys, axis=1).reset_index(drop=True)
+    obs[label_key] = labels
+    if condition_key:
+        obs[condition_key] = cells.obs["condition"].array
     var = pd.DataFrame(index=cells.expression.genes)
     return AnnData(cells.expression.values.copy(), obs.rename(index=str), var)
 
 
 def evaluate(
     adata: AnnData,
-    batch_key: str,
+    batch_key: str | Sequence[str],
     label_key: str,
     method: str | Callable[[AnnData], np.ndarray] = catalogue.DEFAULT,
     *,
+    condition_key: str | None = None,
     seeds: Sequence[int] = (0,),
     settings: Mapping[str, Any] | None = None,
     layer: str | None = None,
@@ -179,12 +202,12 @@ def evaluate(
 
     Parameters
     ----------
-    adata, batch_key, label_key
+    adata, batch_key, label_key, condition_key
         As for `integrate`.
     method
         A method's name, or your own function. That is called seven times a seed, with an AnnData
-        that holds only un-logged `X`, `obs[batch_key]` and the labels that it may see in
-        `obs[label_key]`. It returns an array of cells × dimensions.
+        that holds only un-logged `X`, the batch and condition columns, and the labels that it may
+        see in `obs[label_key]`. It returns an array of cells × dimensions.
     seeds
         Each draws other cells to hide and to shuffle, and seeds a named method.
     settings, layer, values, gene_column, label_table, threads, device
@@ -214,8 +237,9 @@ def evaluate(
     findings, table = Findings(), Path(label_table) if label_table else None
     cells, _ = cells_from(
         adata,
-        batch_key=batch_key,
+        batch_key=_names(batch_key),
         label_key=label_key,
+        condition_key=condition_key,
         source="adata",
         layer=layer,
         values=values,
@@ -229,7 +253,10 @@ def evaluate(
         if isinstance(method, str):
             run = Run(seed, threads or _available_threads(), device)
             return run_method(method, given, run, settings).embedding
-        points = np.asarray(method(_as_anndata(given, batch_key, label_key)), dtype=np.float32)
+        points = np.asarray(
+            method(_as_anndata(given, _names(batch_key), label_key, condition_key)),
+            dtype=np.float32,
+        )
         if points.ndim != 2 or len(points) != len(given) or not np.isfinite(points).all():
             raise InputError(
                 f"The function must return {len(given):,} rows of finite numbers, one for each "

@@ -1,6 +1,6 @@
 """The table of metrics. Rules, tables, figures and the report all follow it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +26,8 @@ class Metric:
     why_missing: str = ""
     parts: tuple[str, ...] = ()
     """The names of further values that `function` returns."""
+    by_design: bool = False
+    """Whether it is left out of a study without conditions."""
 
 
 NO_VOTE = (
@@ -36,6 +38,7 @@ NO_STRUCTURE = f"no batch has {board.FEWEST_WITH_STRUCTURE} cells of one type"
 NO_SUBTYPE = f"among types with a coarser one, {NO_VOTE}"
 NO_LUMP = f"no batch has two types of {FEWEST_TO_MERGE} cells, the smaller in other batches too"
 NO_BOTH = "it needs both the hidden labels and the mixing"
+NO_RESPONSE = "in no sizeable type do the conditions differ beyond their own samples"
 NO_HALVES = f"no type has {FEWEST_TO_MERGE} cells that differ"
 
 METRICS = {
@@ -47,6 +50,7 @@ METRICS = {
     "continuity": Metric("Continuity", Scoreboard.continuity, ("given", "halved"), NO_HALVES),
     "mixing": Metric("Mixing", Scoreboard.mixing, ("hidden",), NO_MIXING),
     "structure": Metric("Structure", Scoreboard.structure, ("hidden",), NO_STRUCTURE),
+    "response": Metric("Response", Scoreboard.response, ("hidden",), NO_RESPONSE, by_design=True),
     "positive_rate": Metric("Positive rate", paper.positive_rate),
     "true_positive_rate": Metric("True-positive rate", paper.true_positive_rate),
     "kbet": Metric("kBET acceptance", paper.kbet),
@@ -58,9 +62,10 @@ METRICS = {
 }
 
 
-def titles(scoreboard: bool) -> dict[str, str]:
+def titles(scoreboard: bool, scored: Container[str] = METRICS) -> dict[str, str]:
     """The metrics to show: the scoreboard's under their mean, or those on the training labels."""
-    shown = {name: m.title for name, m in METRICS.items() if bool(m.holdouts) == scoreboard}
+    wanted = {name: m for name, m in METRICS.items() if name in scored}
+    shown = {name: m.title for name, m in wanted.items() if bool(m.holdouts) == scoreboard}
     return ({"mean": "Mean"} if scoreboard else {}) | {k: v for k, v in shown.items() if v}
 
 
@@ -98,7 +103,10 @@ def by_type(scoreboard: Scoreboard, embeddings: Mapping[str, np.ndarray]) -> pd.
 
 def totals(scoreboard: Scoreboard, of_types: pd.DataFrame) -> pd.DataFrame:
     """Each score, and the mean of those that apply."""
-    why = {name: metric.why_missing for name, metric in METRICS.items() if metric.holdouts}
+    wanted = (
+        m for m in METRICS.items() if scoreboard.cells.expression.design or not m[1].by_design
+    )
+    why = {name: metric.why_missing for name, metric in wanted if metric.holdouts}
     why["mean"] = "none of the scores applies"
     values = of_types.groupby("metric")["value"].mean()
     values["mean"] = values.mean()

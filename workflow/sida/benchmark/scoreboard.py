@@ -11,6 +11,8 @@ from sklearn.metrics import f1_score
 
 from sida.benchmark.holdouts import Holdout, as_given, spoiled
 from sida.core.cells import UNLABELLED, Cells
+from sida.core.design import CLEAR_SHARE
+from sida.core.groups import pair_codes, rows_by_group
 from sida.core.neighbours import nearest, nearest_others
 from sida.core.sampling import deep_sample, stratified_sample
 from sida.labels.hierarchy import true_labels
@@ -150,16 +152,55 @@ class Scoreboard:
         return [(name, min(1.0, after / before)) for name, before, after in shares]
 
     def mixing(self, trial: Trial) -> ByType:
-        """Within a type: the share of neighbours from other batches, over the share by chance."""
+        """Within a type and condition: the share of neighbours from other batches, over chance."""
         (points, scored), ratios = (part[self.rows] for part in trial), []
-        for name in np.unique(self.types):
-            members = self.types == name
+        design = self.cells.expression.design
+        groups = np.unique(self.types, return_inverse=True)[1]
+        if design:
+            groups = pair_codes(groups, design.cell_conditions[self.rows] + 1)
+        for members in rows_by_group(groups):
+            name = self.types[members[0]]
             batches, asked = self.batches[members], scored[members]
             if len(batches) >= FEWEST_TO_MIX and np.ptp(batches) > 0 and asked.any():
                 around = batches[nearest_others(points[members], MIXING_NEIGHBOURS)[1][asked]]
                 by_chance = 1 - np.bincount(batches)[batches[asked]].mean() / len(batches)
                 ratios.append((name, min(1.0, (around != batches[asked, None]).mean() / by_chance)))
         return ratios
+
+    @cached_property
+    def responding(self) -> dict[str, np.ndarray]:
+        """The rows of each type whose conditions differ beyond their samples, unintegrated."""
+        if not (design := self.cells.expression.design):
+            return {}
+        found = {}
+        for name in np.unique(self.types):
+            moments = design.sample_means(self.cells.expression.pcs, 1.0 * (self.truth == name))
+            if design.effects(*moments).replicated() >= CLEAR_SHARE:
+                found[name] = self.rows[(self.types == name) & (design.codes[self.rows] >= 0)]
+        return found
+
+    def response(self, trial: Trial) -> ByType:
+        """Within a type: the neighbours in other samples that share the condition, above chance."""
+        design, found = self.cells.expression.design, []
+        for name, rows in self.responding.items():
+            assert design
+            samples, conditions, shares = design.codes[rows], design.cell_conditions[rows], []
+            for own in rows_by_group(samples):
+                same, others = conditions == conditions[own[0]], samples != samples[own[0]]
+                if not (same & others).any():  # its condition's only sample: half ask, half answer
+                    others[own[::2]], own = True, own[1::2]
+                same = same[others]
+                if (
+                    len(own) >= FEWEST_TO_SCORE
+                    and min(same.sum(), (~same).sum()) >= FEWEST_TO_LEARN
+                ):
+                    around = nearest(
+                        trial.embedding[rows[others]], trial.embedding[rows[own]], VOTERS
+                    )
+                    shares.append((same[around[1]].mean() - same.mean()) / (1 - same.mean()))
+            if shares:
+                found.append((name, float(np.mean(shares))))
+        return found
 
     def structure(self, trial: Trial) -> ByType:
         """Within a batch and type: the share of its own neighbours kept, above chance."""
@@ -180,13 +221,20 @@ class Scoreboard:
 
     def overcorrection(self, embeddings: Mapping[str, np.ndarray]) -> pd.DataFrame:
         """Types whose cells have many more neighbours of another type than before integration,
-        and types in which a gap opened when each half had a name.
+        types in which a gap opened when each half had a name, and those whose response was erased.
         """
         halves = (Trial(embeddings[n], self.holdouts[n].scored) for n in ("given", "halved"))
         gaps = pd.DataFrame(self._between_halves(*halves), columns=["cell_type", "before", "after"])
         tables = [
             gaps[gaps["after"] < GAP_BELOW * gaps["before"]].assign(test="halved", merged_with="")
         ]
+        kept = (self.cells.expression.pcs, embeddings["hidden"])
+        shares = [dict(self.response(Trial(e, self.holdouts["hidden"].scored))) for e in kept]
+        lost = pd.DataFrame({"before": shares[0], "after": shares[1]}).rename_axis("cell_type")
+        lost = lost[
+            lost["after"] < np.minimum(GAP_BELOW * lost["before"], lost["before"] - MERGED_RISE)
+        ]
+        tables.append(lost.reset_index().assign(test="condition", merged_with=""))
         for test in ("hidden", "subtype"):
             scored = self.holdouts[test].scored[self.rows]
             after = self._neighbour_shares(embeddings[test], scored)

@@ -10,7 +10,6 @@ from sida.core.errors import InputError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_file_or_config(parser)
     parser.add_argument("--labels", type=Path, metavar="FILE", help="a label table to apply first")
-    parser.add_argument("--condition", metavar="COL", help="a treatment, to check against batches")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -68,6 +68,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.batch,
         arguments.label,
         arguments.method,
+        condition_key=arguments.condition,
         key_added=arguments.key_added,
         seed=arguments.seed,
         settings=dict(arguments.set),

@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     from sida.harmonise.single import cells_from
     from sida.io.readers import read_cells
     from sida.io.tables import tsv_text, write_tsv
-    from sida.model.draft import draft_labels
+    from sida.model.annotation.draft import draft_labels
     from sida.pipeline.sources import sources_of
 
     if studies:
@@ -43,6 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
             read_cells(arguments.input, **options.reading(arguments)),
             batch_key=arguments.batch,
             label_key=arguments.label,
+            condition_key=arguments.condition,
             source=arguments.input,
             layer=arguments.layer,
             values=arguments.values,

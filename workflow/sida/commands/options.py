@@ -40,7 +40,7 @@ def reading(arguments: argparse.Namespace) -> dict[str, Any]:
     given = {key: getattr(arguments, key) for key in ("format", "orientation", "cell_table")}
     if "batch" in arguments:
         given["slot"] = arguments.layer
-        given["cell_columns"] = [getattr(arguments, name, None) for name in CELL_COLUMNS]
+        given["cell_columns"] = [*(arguments.batch or ()), arguments.label, arguments.condition]
     return {key: value for key, value in given.items() if value not in (None, "auto")}
 
 
@@ -54,7 +54,14 @@ def add_file_or_config(parser: argparse.ArgumentParser) -> None:
 
 
 def add_columns(parser: argparse.ArgumentParser, required: bool) -> None:
-    parser.add_argument("--batch", required=required, metavar="COL", help="the column of batches")
+    parser.add_argument(
+        "--batch",
+        action="append",
+        required=required,
+        metavar="COL",
+        help="a column of batches to remove; repeat it for several, such as technology and donor",
+    )
+    parser.add_argument("--condition", metavar="COL", help="a treatment or disease to keep")
     parser.add_argument(
         "--label", metavar="COL", help="the column of cell types; missing is unlabelled"
     )

@@ -14,14 +14,31 @@ from scipy import sparse
 
 from sida import preprocess
 from sida.core.columns import strings
+from sida.core.design import Design
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 UNLABELLED = ""
-DESIGN_COLUMNS = ("dataset", "batch", "condition")
+FACTOR = "batch: "
+"""Where several batch columns make up `batch`, each is kept under this prefix."""
+DESIGN_COLUMNS = f"^(dataset$|batch$|condition$|{FACTOR})"
 """The harmonised columns that a method may see. Any other column, whatever its name, may be an
 annotation or a clustering that gives a hidden label away."""
+
+
+def batch_columns(obs: pd.DataFrame) -> pd.DataFrame:
+    """The declared batch columns, under the user's names where there are several."""
+    several = obs.filter(regex=f"^{FACTOR}").rename(columns=lambda name: name.removeprefix(FACTOR))
+    return several if several.shape[1] else obs[["batch"]]
+
+
+def design_of(obs: pd.DataFrame) -> Design | None:
+    """None with fewer than two conditions. A data set counts as one more batch column."""
+    if "condition" not in obs or len(set(obs["condition"].unique()) - {""}) < 2:
+        return None
+    sources = obs.filter(["dataset"]).rename(columns={"dataset": "data set"})
+    return Design.of(batch_columns(obs).assign(**sources), obs["condition"])
 
 
 @dataclass(eq=False)
@@ -40,7 +57,7 @@ class Expression:
 
     def __post_init__(self) -> None:
         obs = self.obs if len(self.obs) else pd.DataFrame({"batch": pd.Categorical(self.batches)})
-        self.obs = obs.filter(DESIGN_COLUMNS)
+        self.obs = obs.filter(regex=DESIGN_COLUMNS)
 
     @cached_property
     def batch_names(self) -> np.ndarray:
@@ -49,6 +66,14 @@ class Expression:
     @cached_property
     def batch_codes(self) -> np.ndarray:
         return np.searchsorted(self.batch_names, self.batches)
+
+    @cached_property
+    def factors(self) -> pd.DataFrame:
+        return batch_columns(self.obs)
+
+    @cached_property
+    def design(self) -> Design | None:
+        return design_of(self.obs)
 
     @cached_property
     def logged(self) -> sparse.csr_matrix:

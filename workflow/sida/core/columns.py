@@ -51,6 +51,17 @@ def joined(parts: Iterable[pd.Categorical]) -> pd.Categorical:
     return union_categoricals(list(parts), sort_categories=True)
 
 
+def combined(parts: Sequence[pd.Categorical]) -> pd.Categorical:
+    """A value for each combination that occurs. If one part tells them all apart, that part."""
+    codes = np.zeros(len(parts[0]), dtype=np.int64)
+    for part in parts:
+        codes = pd.factorize(codes * len(part.categories) + part.codes)[0]
+    first = np.unique(codes, return_index=True)[1]
+    finest = next((part for part in parts if len(set(part.codes[first])) == len(first)), None)
+    names = zip(*(part[first] for part in (parts if finest is None else [finest])), strict=True)
+    return categorical([" + ".join(dict.fromkeys(each)) for each in names], codes)
+
+
 def tally(values: pd.Categorical) -> dict[str, int]:
     return values.value_counts().to_dict()
 
@@ -100,6 +111,16 @@ def label_column(obs: pd.DataFrame, name: str, source: str) -> pd.Categorical:
             f"Columns that could: {listed(_plausible(obs), 10)}."
         )
     return labels
+
+
+def condition_column(obs: pd.DataFrame, name: str, source: str) -> pd.Categorical:
+    conditions = column(obs, name, source, "condition")
+    if (count := len(conditions.categories)) > limits.CONDITIONS:
+        raise InputError(
+            f"{source}: the condition column {name!r} has {count:,} values, and the limit is "
+            f"{limits.CONDITIONS}. Name a column of groups, such as treated and control."
+        )
+    return conditions
 
 
 def _plausible(obs: pd.DataFrame) -> list[str]:

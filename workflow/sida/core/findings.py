@@ -15,6 +15,8 @@ MOST_SHOWN = 100
 class Findings:
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
+    """The warnings that change what the results mean. They open the report."""
     notes: list[str] = field(default_factory=list)
     tables: dict[str, str] = field(default_factory=dict)
     """Laid-out tables, by title."""
@@ -23,6 +25,10 @@ class Findings:
     @property
     def ok(self) -> bool:
         return not self.errors
+
+    def caveat(self, message: str) -> None:
+        self.caveats.append(message)
+        self.warnings.append(message)
 
     @contextmanager
     def collecting(self) -> Iterator[None]:

@@ -9,13 +9,16 @@ from sida.core.fit import Run
 CELLS_PER_CLUSTER = 30
 
 
-def run_harmony(pcs: np.ndarray, batch_codes: np.ndarray, run: Run, theta: float) -> np.ndarray:
-    if len(np.unique(batch_codes)) < 2:
+def run_harmony(pcs: np.ndarray, factors: pd.DataFrame, run: Run, theta: float) -> np.ndarray:
+    """`factors` has a column for each kind of batch."""
+    codes = (np.unique(values.cat.codes, return_inverse=True)[1] for _, values in factors.items())
+    columns = {f"batch{at}": each.astype(str) for at, each in enumerate(codes) if each.any()}
+    if not columns:
         return pcs
     fitted = harmonypy.run_harmony(
         pcs.astype(np.float64),
-        pd.DataFrame({"batch": batch_codes.astype(str)}),
-        "batch",
+        pd.DataFrame(columns),
+        list(columns),
         theta=theta,
         nclust=int(np.clip(round(len(pcs) / CELLS_PER_CLUSTER), 2, 100)),
         random_state=run.seed,

@@ -5,3 +5,4 @@ TYPES = 2_000
 TABLE_ROWS = 200_000
 """Rows of a sample sheet, label table or orthologue table."""
 TABLE_BYTES = 20_000_000
+CONDITIONS = 50

@@ -1,6 +1,6 @@
 """`sida check`: every problem with the input, each with its fix."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,13 +9,16 @@ from sida.core.errors import InputError
 from sida.core.findings import Findings
 from sida.core.messages import choices
 from sida.harmonise.collection import Sources, survey
+from sida.harmonise.join import concatenated
 from sida.harmonise.single import cells_from
 from sida.io.readers import read_cells
 from sida.labels.table import read_label_table
 
 
 def check_collection(
-    sources: Sources, named_batches: Mapping[str, Iterable[str]] | None = None
+    sources: Sources,
+    named_batches: Mapping[str, Iterable[str]] | None = None,
+    baseline: str | None = None,
 ) -> Findings:
     """`named_batches` holds the batches that the config asks for, by the key that asks."""
     findings = Findings()
@@ -27,12 +30,16 @@ def check_collection(
             for name in names
             if name not in found.batches
         ]
+        levels = set(concatenated(found.parts, "conditions").categories) - {""}
+        if baseline and levels and baseline not in levels:
+            fix = choices(baseline, sorted(levels))
+            findings.errors.append(f"The config's baseline, {baseline!r}, is no condition. {fix}")
     return findings
 
 
 def check_file(
     path: str | Path,
-    batch_key: str | None,
+    batch_key: Sequence[str] | None,
     label_key: str | None,
     *,
     labels: Path | None = None,

@@ -30,6 +30,10 @@ class Examined:
     originals: pd.Categorical | None = None
     types: pd.Categorical | None = None
     conditions: pd.Categorical | None = None
+    factors: dict[str, pd.Categorical] = field(default_factory=dict)
+    """The batch columns that make up `batches`."""
+    undeclared: dict[str, pd.Categorical] = field(default_factory=dict)
+    """Other columns that have one value in each batch. They are checked, and reach no method."""
     embeddings: dict[str, np.ndarray] = field(default_factory=dict)
 
 
@@ -37,11 +41,11 @@ def examine(adata: AnnData, dataset: Dataset, table: LabelTable, findings: Findi
     name, source, obs = dataset.name, dataset.source, adata.obs
     part = Examined(dataset, obs.index)
     with findings.collecting():
-        part.batches = (
-            columns.batch_column(obs, dataset.batch_column, source)
-            if dataset.batch_column
-            else columns.constant(dataset.batch or name, len(obs))
-        )
+        part.factors = _factors(obs, dataset)
+        whole = [columns.constant(dataset.batch or name, len(obs))]
+        part.batches = columns.combined([*part.factors.values()] or whole)
+        declared = [*part.factors, dataset.label_column, dataset.condition_column]
+        part.undeclared = _batch_level_columns(obs, part.batches, declared)
         _refuse_repeats(part.barcodes, part.batches, source)
     with findings.collecting():
         part.originals = part.types = columns.constant("", len(obs))
@@ -51,7 +55,9 @@ def examine(adata: AnnData, dataset: Dataset, table: LabelTable, findings: Findi
             part.types = table.apply(name, part.originals, findings, dataset.unlabelled.split("|"))
     with findings.collecting():
         if dataset.condition_column:
-            part.conditions = columns.column(obs, dataset.condition_column, source, "condition")
+            part.conditions = columns.condition_column(obs, dataset.condition_column, source)
+        elif dataset.condition:
+            part.conditions = columns.constant(dataset.condition, len(obs))
     with findings.collecting():
         var = slot_genes(adata, dataset.slot)
         part.genes = name_genes(var, name, findings, dataset.gene_column, dataset.gene_id_column)
@@ -76,6 +82,30 @@ def examine(adata: AnnData, dataset: Dataset, table: LabelTable, findings: Findi
         if kind not in LOG_BASES and part.batches is not None:
             _refuse_logged_batches(part.values, part.batches, source)
     return part
+
+
+def _factors(obs: pd.DataFrame, dataset: Dataset) -> dict[str, pd.Categorical]:
+    """Beside other columns, `dataset` stands for the data set's name."""
+    names = dataset.batch_columns(obs.columns)
+    return {
+        name: columns.constant(dataset.name, len(obs))
+        if name == "dataset" and name not in obs and len(names) > 1
+        else columns.batch_column(obs, name, dataset.source)
+        for name in names
+    }
+
+
+def _batch_level_columns(
+    obs: pd.DataFrame, batches: pd.Categorical, declared: list[str | None]
+) -> dict[str, pd.Categorical]:
+    taken, found = {name.casefold() for name in declared if name}, {}
+    first = np.unique(batches.codes, return_index=True)[1][batches.codes]
+    for name, values in obs.select_dtypes(exclude="datetime").items():
+        if str(name).casefold() not in taken and np.isscalar(values.iloc[0]):
+            codes = pd.factorize(values)[0]
+            if (codes == codes[first]).all():
+                found[str(name)] = columns.as_text(values)
+    return found
 
 
 def _refuse_repeats(barcodes: pd.Index, batches: pd.Categorical, source: str) -> None:

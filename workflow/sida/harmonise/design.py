@@ -7,8 +7,9 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.metrics import mutual_info_score
 
 from sida.core import limits
+from sida.core.cells import design_of
 from sida.core.findings import Findings
-from sida.core.messages import listed
+from sida.core.messages import counted, listed
 from sida.labels.table import near_twins
 
 SMALL_BATCH = 50
@@ -17,12 +18,9 @@ CONFOUNDED = 0.5
 SHOWN_ROWS, SHOWN_COLUMNS = 60, 12
 
 
-def check_design(
-    batches: pd.Categorical,
-    labels: pd.Categorical,
-    findings: Findings,
-    conditions: pd.Categorical | None = None,
-) -> None:
+def check_design(obs: pd.DataFrame, labels: pd.Categorical, findings: Findings) -> None:
+    """`obs` has the harmonised design columns."""
+    batches = obs["batch"].array
     for values, limit, noun in (
         (batches, limits.BATCHES, "batches"),
         (labels, limits.TYPES, "types"),
@@ -36,19 +34,52 @@ def check_design(
     findings.tables["Cells by type and batch"] = _laid_out(counts, "(unlabelled)")
     _check_batches(counts.sum(axis=0), findings)
     _check_types(counts.drop(index="", errors="ignore"), findings)
-    if conditions is not None and set(conditions.categories) - {""}:
+    if "condition" in obs:
+        conditions = obs["condition"].array
         counts = _crossed(conditions, batches)
         findings.tables["Cells by condition and batch"] = _laid_out(counts, "(none)")
         findings.tables["Cells by type and condition"] = _laid_out(
             _crossed(labels, conditions).rename(columns={"": "(none)"}), "(unlabelled)"
         )
-        present = counts.drop(index="", errors="ignore") > 0
-        if len(present) > 1 and present.sum(axis=0).max() == 1:
-            findings.warnings.append(
-                f"Confounding: no batch holds more than one condition ({listed(present.index)}), "
-                "so removing batch effects removes condition effects too. Test conditions on the "
-                "counts, not on an embedding."
-            )
+        _check_conditions(obs, findings)
+
+
+def _check_conditions(obs: pd.DataFrame, findings: Findings) -> None:
+    if not (design := design_of(obs)):
+        findings.caveat(
+            f"The condition has fewer than two values ({listed(obs['condition'].unique())}), so "
+            "there is nothing to keep or to test. Check the column."
+        )
+        return
+    sizes = zip(design.levels, np.bincount(design.conditions), strict=True)
+    adjusted = design.matrix(np.arange(len(design.names)))[1]
+    findings.notes.append(
+        f"Samples: {', '.join(f'{size} of {str(level)!r}' for level, size in sizes)}, such as "
+        f"{listed(design.names, 2)}. They are compared "
+        + (f"within {listed(adjusted)}." if adjusted else "unpaired.")
+    )
+    if design.confounded:
+        findings.caveat(
+            f"The design cannot tell the condition from {listed(design.confounded)}. The "
+            "difference was kept and tested as the condition's, but may be technical. Only samples "
+            "that break the tie can settle it."
+        )
+    if len(design.unreplicated) == len(design.levels):
+        findings.caveat(
+            f"Each condition has one sample ({listed(design.levels)}), so nothing shows how much "
+            "samples differ. Their whole difference was kept, batch effect included, and not "
+            "tested."
+        )
+    elif len(design.unreplicated):
+        findings.caveat(
+            f"There is one sample of {listed(design.unreplicated)}. Its difference was kept as far "
+            "as it exceeds that between the other conditions' samples, and not tested."
+        )
+    if missing := int((design.codes < 0).sum()):
+        findings.caveat(
+            f"There is no condition for {counted(missing, 'cell')}. They were aligned to the "
+            f"middle of the conditions, and are in no test. Give them one, if it is known."
+        )
 
 
 def _crossed(rows: pd.Categorical, columns: pd.Categorical) -> pd.DataFrame:
@@ -68,7 +99,7 @@ def _laid_out(counts: pd.DataFrame, nameless: str) -> str:
 
 def _check_batches(sizes: pd.Series, findings: Findings) -> None:
     if len(sizes) == 1:
-        findings.warnings.append(
+        findings.caveat(
             "There is one batch, so there is nothing to integrate. Check the batch column."
         )
     if len(small := sizes[sizes < SMALL_BATCH]):
@@ -104,14 +135,14 @@ def _check_confounding(counts: pd.DataFrame, findings: Findings) -> None:
     groups, group = connected_components(present.T @ present, directed=False)
     if groups > 1:
         apart = counts.columns[group != np.bincount(group).argmax()]
-        findings.warnings.append(
+        findings.caveat(
             f"Confounding: {listed(apart)} and the other batches have no type in common, so labels "
             "cannot tie them together. If only the names differ, draft a table with `sida labels`."
         )
     of_types = stats.entropy(counts.sum(axis=1), base=2)
     mutual = mutual_info_score(None, None, contingency=counts.to_numpy()) / np.log(2)
     if mutual > CONFOUNDED * of_types > 0:
-        findings.warnings.append(
+        findings.caveat(
             f"Confounding: the batch explains {mutual / of_types:.0%} of the variation in type "
             f"({mutual:.2f} bits), so methods that mix batches may merge types. Check that each "
             "type has one spelling, and read the overcorrection scores."

@@ -9,12 +9,14 @@ from anndata import AnnData
 from scipy import sparse
 
 from sida.core import columns
+from sida.core.cells import FACTOR
 from sida.core.findings import Findings
 from sida.core.messages import listed
 from sida.harmonise.dataset import Examined, flag_empty_cells
 from sida.harmonise.design import check_design
 from sida.harmonise.genes import take_genes
 from sida.harmonise.shared_genes import Shared, share_genes
+from sida.harmonise.undeclared import name_undeclared
 from sida.labels.hierarchy import true_types
 from sida.labels.table import LabelTable
 
@@ -37,7 +39,12 @@ def reconcile(
     if usable and design:
         types, batches = concatenated(usable, "types"), concatenated(usable, "batches")
         labels = columns.recode(types, true_types(types, batches, table.parents))
-        check_design(batches, labels, findings, concatenated(usable, "conditions"))
+        obs = _design_columns(usable)
+        check_design(obs, labels, findings)
+        if findings.ok:
+            names = dict.fromkeys(name for part in usable for name in part.undeclared)
+            others = {name: _gathered(usable, "undeclared", name) for name in names}
+            name_undeclared(others, obs, labels, [part.values for part in usable], findings)
     return shared
 
 
@@ -51,18 +58,12 @@ def join(parts: list[Examined], shared: Shared, table: LabelTable, findings: Fin
             findings.ledger.add(
                 "", "label", "collapsed", name, truth[name], cells=cells, reason=reason
             )
-    obs = {
-        "dataset": columns.joined(
-            columns.constant(part.dataset.name, len(part.barcodes)) for part in parts
-        ),
-        "barcode": columns.as_text(np.concatenate([part.barcodes for part in parts])),
-        "batch": batches,
-        "original_label": concatenated(parts, "originals"),
-        "cell_type": types,
-        "label": columns.recode(types, truth),
-    }
-    if any(part.conditions is not None for part in parts):
-        obs["condition"] = concatenated(parts, "conditions")
+    obs = _design_columns(parts).assign(
+        barcode=columns.as_text(np.concatenate([part.barcodes for part in parts])),
+        original_label=concatenated(parts, "originals"),
+        cell_type=types,
+        label=columns.recode(types, truth),
+    )
     var = pd.DataFrame(index=pd.Index(shared.genes.symbols, dtype=object))
     if any(shared.genes.ids):
         var["gene_id"] = pd.Series(shared.genes.ids, var.index, dtype=object)
@@ -70,7 +71,30 @@ def join(parts: list[Examined], shared: Shared, table: LabelTable, findings: Fin
     values = blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr")
     uns = {"parents": json.dumps(table.parents, sort_keys=True)}
     uns["declared"] = json.dumps(sorted(set(table.types.values())))
-    return AnnData(values, pd.DataFrame(obs).rename(index=str), var, uns=uns)
+    return AnnData(values, obs.rename(index=str), var, uns=uns)
+
+
+def _design_columns(parts: list[Examined]) -> pd.DataFrame:
+    """Where any data set has several batch columns, those of one name are one, in all data sets."""
+    datasets = columns.joined(columns.constant(p.dataset.name, len(p.barcodes)) for p in parts)
+    obs = {"dataset": datasets, "batch": concatenated(parts, "batches")}
+    if any(part.conditions is not None for part in parts):
+        obs["condition"] = concatenated(parts, "conditions")
+    if any(len(part.factors) > 1 for part in parts):
+        for name in dict.fromkeys(name for part in parts for name in part.factors):
+            obs[FACTOR + name.replace("/", "_")] = _gathered(parts, "factors", name, by_batch=True)
+    return pd.DataFrame(obs)
+
+
+def _gathered(
+    parts: list[Examined], group: str, name: str, by_batch: bool = False
+) -> pd.Categorical:
+    """A data set without the column has its own name there, or nothing."""
+    return columns.joined(
+        getattr(part, group).get(name, columns.constant(filler, len(part.barcodes)))
+        for part in parts
+        for filler in [(part.dataset.batch or part.dataset.name) if by_batch else ""]
+    )
 
 
 def _cut_to_shared(part: Examined, shared: Shared, findings: Findings) -> None:

@@ -1,5 +1,6 @@
 """One AnnData as the cells that a method is given."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from anndata import AnnData
@@ -16,7 +17,7 @@ from sida.labels.table import read_label_table
 def cells_from(
     adata: AnnData,
     *,
-    batch_key: str | None,
+    batch_key: str | Sequence[str] | None,
     label_key: str | None,
     source: str,
     layer: str | None = None,
@@ -36,7 +37,7 @@ def cells_from(
         Location(source),
         slot=layer,
         values=values,
-        batch_column=batch_key,
+        batch_column=[batch_key] if isinstance(batch_key, str) else batch_key,
         label_column=label_key,
         condition_column=condition_key,
         gene_column=gene_column,

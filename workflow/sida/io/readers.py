@@ -76,7 +76,12 @@ def read_dataset(
 ) -> ad.AnnData:
     """One row of the sheet: its matrix with all its slots, its cells' columns, its cells chosen."""
     source = dataset.source
-    named = (*cell_columns, dataset.batch_column, dataset.label_column, dataset.condition_column)
+    named = (
+        *cell_columns,
+        *dataset.batch_columns(),
+        dataset.label_column,
+        dataset.condition_column,
+    )
     table, ids = None, []
     if place := dataset.cell_table:
         with refusing(place, UNREADABLE), located(place, data_dir, cache) as path:

@@ -1,7 +1,7 @@
 """The sample sheet. The Snakefile imports this, so it needs neither pandas nor numpy."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,8 @@ from sida.io.spreadsheet import Row, load_schema, read_rows
 
 MEMBER = "::"
 URL = re.compile(r"(https?|ftp)://", re.IGNORECASE)
+CONSTANTS = ("batch", "condition")
+"""Each is given either for the whole data set, or as a column of its cells."""
 CHECKSUM_COLUMNS = {
     "path": "checksum",
     "cell_table": "cell_table_checksum",
@@ -62,11 +64,12 @@ class Dataset:
     slot: str | None = None
     values: str = "auto"
     orientation: str = "auto"
-    batch_column: str | None = None
+    batch_column: str | Sequence[str] | None = None
     batch: str | None = None
     label_column: str | None = None
     unlabelled: str = ""
     condition_column: str | None = None
+    condition: str | None = None
     keep: str | None = None
     name_pattern: str | None = None
     gene_column: str | None = None
@@ -79,6 +82,15 @@ class Dataset:
     def source(self) -> str:
         """How messages name it."""
         return self.name if self.name == str(self.path) else f"{self.name} ({self.path})"
+
+    def batch_columns(self, present: Iterable[str] = ()) -> list[str]:
+        """A sheet parts several by "|", which may also be in the name of one that is `present`."""
+        if not isinstance(self.batch_column, str):
+            return list(dict.fromkeys(self.batch_column or ()))
+        names = (
+            [self.batch_column] if self.batch_column in present else self.batch_column.split("|")
+        )
+        return list(dict.fromkeys(filter(None, map(str.strip, names))))
 
     @property
     def locations(self) -> list[Location]:
@@ -103,8 +115,10 @@ def parse_samples(path: str | Path) -> tuple[list[Dataset], list[str]]:
         name = row.fields["dataset"]
         if name in datasets:
             problems.append(f"{row.where}: another row is named {name!r} too. Rename one.")
-        elif {"batch", "batch_column"} <= row.fields.keys():
-            problems.append(f"{row.where}: both batch and batch_column are given. Keep one.")
+        elif twice := [key for key in CONSTANTS if {key, f"{key}_column"} <= row.fields.keys()]:
+            problems.append(
+                f"{row.where}: both {twice[0]} and {twice[0]}_column are given. Keep one."
+            )
         else:
             datasets[name] = _dataset(row)
     return list(datasets.values()), problems

@@ -43,6 +43,8 @@ class Method:
     memory: float = 4.0
     """Peak memory as a multiple of the collection's size, likewise."""
     gpu: bool = False
+    keeps_condition: bool = False
+    """Whether it leaves a declared condition in place. The others may remove it."""
     reference: bool = False
     """Whether its result has a `reference`, which maps new cells."""
     without_labels: str | None = None

@@ -7,4 +7,4 @@ from sida.core.harmony import run_harmony
 
 def integrate(cells: Cells, run: Run, *, dimensions: int, theta: float) -> Result:
     expression = cells.expression
-    return Result(run_harmony(expression.pcs[:, :dimensions], expression.batch_codes, run, theta))
+    return Result(run_harmony(expression.pcs[:, :dimensions], expression.factors, run, theta))

@@ -9,13 +9,15 @@ unintegrated:
   title: Unintegrated
   summary: Control that corrects nothing.
   module: unintegrated
+  keeps_condition: true
   control: true
   settings: {dimensions: 30}
 
 limma:
   title: limma
-  summary: Removes each batch's mean from each gene, as `removeBatchEffect` does.
+  summary: Removes each batch's mean from each gene, as `removeBatchEffect` does with the condition as its design.
   module: limma
+  keeps_condition: true
   citation: Ritchie et al. 2015, Nucleic Acids Research
   settings: {dimensions: 30}
 
@@ -224,6 +226,7 @@ sida_plus:
   title: SIDA+
   summary: Each batch's labels are evidence about shared types, which decide what is aligned but open no gap.
   module: sida_plus
+  keeps_condition: true
   steps: [integrate, classify]
   labels: any_depth
   without_labels: sida_plus_unlabelled

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import softmax
 
 from sida.core.groups import rows_by_group, sum_by_group
-from sida.model.confusion import Posterior
+from sida.model.annotation.unnamed import kmeans
 from sida.model.constants import FITTING
+from sida.model.private import private_cells
 from sida.model.spread import match_spread
-from sida.model.unnamed import kmeans
 
 STATE_ROUNDS = 8
 LEAST_MEMBERSHIP = 0.01
@@ -33,6 +33,12 @@ def _assign(points: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.
     nearest = np.einsum("ij,ij->i", points, points) - 2 * closeness.max(axis=1)
     variance = max(float(np.average(nearest, weights=weights)) / points.shape[1], TINY)
     return softmax(closeness / (FITTING.state_softness * variance), axis=1)
+
+
+def soft_clusters(points: np.ndarray, seed: int) -> np.ndarray:
+    """Cells × clusters, where there are no types."""
+    count = min(1 + len(points) // FITTING.cells_per_state, FITTING.most_clusters)
+    return _assign(points, kmeans(points, count, seed).cluster_centers_, np.ones(len(points)))
 
 
 def _state_shifts(
@@ -58,29 +64,51 @@ def _state_shifts(
     return shift
 
 
-def _move_type(
-    points: np.ndarray, batch_codes: np.ndarray, weights: np.ndarray, states: bool, seed: int
+def _mean_state_shifts(
+    points: np.ndarray, starts: np.ndarray, weights: np.ndarray, shift: np.ndarray, seed: int
 ) -> np.ndarray:
-    """How far to move each cell of one type. The cells come sorted by batch."""
-    points = points - np.average(points, axis=0, weights=weights)
-    _, starts, batch_codes = np.unique(batch_codes, return_index=True, return_inverse=True)
-    sizes = np.bincount(batch_codes, weights).astype(np.float32)
-    totals = sum_by_group(points * weights[:, None], batch_codes, len(sizes))
-    shift = (totals / (sizes[:, None] + FITTING.type_prior_cells))[batch_codes]
+    """A few states depend much on their seeding, so several sets of them are averaged."""
     count = min(int(weights.sum() / FITTING.cells_per_state), FITTING.most_states)
-    if not states or count < 2:
-        return -shift
-    # A few states depend much on their seeding, so several sets of them are averaged.
+    if count < 2:
+        return shift
     repeats = min(FITTING.state_repeats, -(-FITTING.most_states // count))
     seeds = np.random.default_rng(seed).integers(2**31, size=repeats)
     seeded = (kmeans(points - shift, count, each, weights).cluster_centers_ for each in seeds)
-    return -np.mean([_state_shifts(points, starts, weights, shift, c) for c in seeded], axis=0)
+    return np.mean([_state_shifts(points, starts, weights, shift, c) for c in seeded], axis=0)
+
+
+def _move_type(
+    points: np.ndarray,
+    batch_codes: np.ndarray,
+    weights: np.ndarray,
+    private: np.ndarray,
+    states: bool,
+    spreads: bool,
+    seed: int,
+) -> np.ndarray:
+    """How far to move each cell of one type. The cells come sorted by batch.
+
+    `private` ones move as the rest of their batch does on average.
+    """
+    points = points - np.average(points, axis=0, weights=weights)
+    _, starts, batch_codes = np.unique(batch_codes, return_index=True, return_inverse=True)
+    sizes = np.bincount(batch_codes, weights).astype(np.float32)
+
+    def batch_means(vectors: np.ndarray, prior: float) -> np.ndarray:
+        totals = sum_by_group(vectors * weights[:, None], batch_codes, len(sizes))
+        return (totals / (sizes[:, None] + prior))[batch_codes]
+
+    shift = batch_means(points, FITTING.type_prior_cells)
+    moves = -(_mean_state_shifts(points, starts, weights, shift, seed) if states else shift)
+    if spreads:
+        moves += match_spread(points + moves, batch_codes, weights)
+    return np.where(private[:, None], batch_means(moves, 0), moves) if private.any() else moves
 
 
 def align(
     points: np.ndarray,
     batch_codes: np.ndarray,
-    posterior: Posterior,
+    members: tuple[np.ndarray, np.ndarray],
     states: bool,
     spreads: bool,
     seed: int,
@@ -89,17 +117,18 @@ def align(
 
     So two cells of one batch that express alike move alike, whatever they are called.
     """
-    fitted, applied = posterior.given_label, posterior.predicted
+    fitted, applied = members[0].copy(), members[1]
+    by_batch, types = np.argsort(batch_codes, kind="stable"), []
+    for weight, share in zip(fitted.T, applied.T, strict=True):
+        if len(rows := by_batch[(np.maximum(weight, share) > LEAST_MEMBERSHIP)[by_batch]]):
+            private = private_cells(points[rows], batch_codes[rows], weight[rows] + TINY)
+            weight[rows[private]] = 0
+            types.append((rows, weight[rows] + TINY, share[rows, None], private))
     shifted = points - batch_shifts(points, batch_codes, fitted)[batch_codes]
     aligned = shifted.copy()
-    by_batch = np.argsort(batch_codes, kind="stable")
-    for weight, share in zip(fitted.T, applied.T, strict=True):
-        rows = by_batch[(np.maximum(weight, share) > LEAST_MEMBERSHIP)[by_batch]]
-        if not len(rows):
-            continue
-        own, batches, weights = shifted[rows], batch_codes[rows], weight[rows] + TINY
-        moves = _move_type(own, batches, weights, states, seed)
-        if spreads:
-            moves += match_spread(own + moves, batches, weights)
-        aligned[rows] += share[rows, None] * moves
+    for rows, weights, shares, private in types:
+        moves = _move_type(
+            shifted[rows], batch_codes[rows], weights, private, states, spreads, seed
+        )
+        aligned[rows] += shares * moves
     return aligned

@@ -97,6 +97,10 @@ class Fitting:
     state_repeats: int = 3
     state_softness: float = 3.0
     """The variance that assigns cells to states, as a multiple of that seen within states."""
+    private_ratio: float = 5.0
+    """A batch's leading axis is its own at this multiple of the others' share of variance."""
+    two_modes: float = 0.75
+    """And if a cut in two explains this share of the variance on it; of a Gaussian's, 0.64."""
     size_power: float = 0.7
     shape_power: float = 0.5
     """How much of a batch's difference in a type's total variance, and in shape, is taken out."""

@@ -5,15 +5,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from sida.core.cells import UNLABELLED, Cells
+from sida.core.cells import UNLABELLED, Cells, Expression
+from sida.core.design import CLEAR_SHARE
 from sida.core.errors import warn
 from sida.core.fit import Result, Run
-from sida.model import conclusions
-from sida.model.alignment import align
+from sida.model.alignment import align, soft_clusters
+from sida.model.annotation import conclusions
+from sida.model.annotation.cell_types import CellTypes, infer_types
 from sida.model.axes import expression_axes
-from sida.model.cell_types import CellTypes, infer_types
+from sida.model.conditions import keep_condition
 from sida.model.constants import FITTING
 from sida.model.coordinates import type_axes
 from sida.model.features import profiles
@@ -23,6 +26,12 @@ from sida.model.reference.build import Training, build_reference
 UNPREDICTABLE = (
     "sida_plus cannot predict the labels from expression, and aligns the batches without them. "
     "Check that the label column belongs to these cells."
+)
+
+
+NOT_REPLICATED = (
+    "sida_plus finds that the conditions differ little more than their own samples do, in every "
+    "type, and keeps little of the difference."
 )
 
 
@@ -49,6 +58,44 @@ def _training(
     return Training(cells.expression, axes, found.names, types, doubted, origin)
 
 
+def _aligned(
+    points: np.ndarray,
+    expression: Expression,
+    found: CellTypes | None,
+    states: bool,
+    spreads: bool,
+    run: Run,
+) -> tuple[np.ndarray, dict[str, pd.DataFrame]]:
+    """By type, or without labels by Harmony, whose clusters then stand for the types."""
+
+    def aligned(rows: np.ndarray | slice) -> np.ndarray:
+        if found:
+            batch_codes = np.unique(expression.batch_codes[rows], return_inverse=True)[1]
+            own = found.posterior.given_label[rows], found.posterior.predicted[rows]
+            return align(points[rows], batch_codes, own, states, spreads, run.seed)
+        from sida.core.harmony import run_harmony
+
+        factors = expression.factors.iloc[rows]
+        return run_harmony(points[rows], factors, run, FITTING.harmony_theta).astype(np.float32)
+
+    together = aligned(slice(None))
+    if not expression.design:
+        return together, {}
+    if found:
+        members = found.posterior.given_label, found.posterior.predicted
+    else:
+        members = (soft_clusters(together, run.seed),) * 2
+    embedding, kept = keep_condition(
+        points, together, aligned, expression.batch_codes, expression.design, members
+    )
+    if kept.max() < CLEAR_SHARE:
+        warn([NOT_REPLICATED])
+    if not found:
+        return embedding, {}
+    table = pd.DataFrame({"type": found.names.astype(object), "kept": kept})
+    return embedding, {"condition_kept": table}
+
+
 # Its matrix operations are small and many: threads within one gain little, and on a busy machine
 # spend ten times the work waiting for each other. Whole folds run side by side instead.
 @threadpool_limits.wrap(1)
@@ -72,17 +119,17 @@ def integrate(
         if found.kappa < FITTING.least_kappa:
             found = None
         warn(conclusions.warnings_of(found) if found else [UNPREDICTABLE])
-    if found:
-        if separation:
-            added = type_axes(points, found.products, batch_codes, found.posterior.given_label)
-            points = np.hstack([points, separation * added])
-        embedding = align(points, batch_codes, found.posterior, states, spreads, run.seed)
-    else:
-        from sida.core.harmony import run_harmony
-
-        embedding = run_harmony(points, batch_codes, run, FITTING.harmony_theta)
+    if found and separation:
+        added = type_axes(points, found.products, batch_codes, found.posterior.given_label)
+        points = np.hstack([points, separation * added])
+    embedding, tables = _aligned(points, cells.expression, found, states, spreads, run)
     notes = conclusions.annotations(cells, found)
-    tables = {"label_types": conclusions.label_types(cells, notes["inferred_label"])}
+    tables["label_types"] = conclusions.label_types(cells, notes["inferred_label"])
     origin = {"seed": run.seed, "settings": settings, "parents": dict(cells.parents)}
+    design = cells.expression.design
+    origin["design"] = {
+        "batch_columns": list(cells.expression.factors),
+        "conditions": design.levels.tolist() if design else [],
+    }
     training = _training(cells, found, axes, origin | {"constants": asdict(FITTING)})
     return Fit(embedding, annotations=notes, tables=tables, training=training)

@@ -4,8 +4,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import anndata as ad
+import numpy as np
 import pandas as pd
 
+from sida.core.cells import Cells
+from sida.labels.hierarchy import true_labels
 from sida.pipeline.store import load_embedding, load_results
 
 
@@ -20,6 +23,12 @@ def assemble(cells: str, embeddings: Mapping[str, str], layouts: Iterable[str]) 
         method, kind = Path(path).stem.split(".")
         atlas.obsm[f"X_{kind}_{method}"] = load_embedding(path)
     return atlas
+
+
+def settled_types(cells: Cells, fit: str) -> np.ndarray:
+    """Each cell's inferred label, which is one vocabulary for all batches; or else its true one."""
+    inferred = load_results(fit, "embedding")[0].annotations["inferred_label"] if fit else None
+    return true_labels(cells) if inferred is None or not any(inferred) else inferred
 
 
 def loss_curves(embeddings: Mapping[str, str]) -> pd.DataFrame:

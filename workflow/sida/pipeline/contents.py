@@ -10,6 +10,7 @@ TABLE_FIGURES = {  # each is drawn by the rule that makes its table
     "metrics": ("metrics", "robustness"),
     "mapping": ("mapping", "mapping_means"),
     "classification": ("classification", "classification_by_type"),
+    "responses": ("responses", "differential_expression", "abundance"),
     "label_types": ("label_types",),
     "training": ("training", "runtime"),
 }
@@ -33,7 +34,8 @@ def inputs(study: Study) -> dict[str, Any]:
     }
     obsm = tuple(entry["key"] for entry in study["embeddings"].values())
     files = {"queries": study["queries"], "gene_sets": study["classification"]["gene_sets"]}
-    return sources(study) | files | {"batches": batches, "obsm": obsm}
+    named = {"batches": batches, "obsm": obsm, "baseline": study["baseline"]}
+    return sources(study) | files | named
 
 
 def embedded(study: Study) -> list[str]:
@@ -122,7 +124,9 @@ def fits(study: Study) -> list[tuple[str, str, int]]:
 
 def tables(study: Study) -> list[str]:
     names = ["metrics", "metrics_wide", "metrics_by_seed", "runtime", "training", "ledger"]
-    names.append("warnings")
+    names += ["warnings", "caveats"]
+    if study["conditions"]:
+        names += ["responses", "differential_expression", "abundance", "abundance_by_sample"]
     if on_scoreboard(study):
         names += ["scoreboard", "scoreboard_by_seed", "scoreboard_by_type", "overcorrection"]
         names.append("verdict")
@@ -142,7 +146,8 @@ def tables(study: Study) -> list[str]:
 
 
 def figures(study: Study) -> list[str]:
-    grids = [f"{kind}_by_{colour}" for kind in study["layouts"] for colour in ("type", "batch")]
+    colours = ["type", "batch", "condition"][: 2 + study["conditions"]]
+    grids = [f"{kind}_by_{colour}" for kind in study["layouts"] for colour in colours]
     grids += [f"query_{name}" for name in study["queries"]]
     if represented(study):
         grids += ["representations_by_type", "representations_by_batch"]

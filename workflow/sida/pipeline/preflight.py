@@ -12,7 +12,9 @@ from sida.pipeline.sources import sources_of
 
 def check_study(inputs: Mapping[str, Any]) -> Findings:
     """`inputs` is from `contents.inputs`. A query's errors and warnings join the collection's."""
-    findings = check_collection(sources_of(inputs, inputs["obsm"]), inputs["batches"])
+    findings = check_collection(
+        sources_of(inputs, inputs["obsm"]), inputs["batches"], inputs["baseline"]
+    )
     for query in inputs["queries"].values():
         reading = {key: query[key] for key in ("format", "orientation") if key in query}
         options = {key: query[key] for key in ("layer", "values", "gene_column") if key in query}

@@ -13,7 +13,7 @@ from sida.pipeline.sources import checksums
 from sida.version import VERSION
 
 PACKAGES = (
-    *("anndata", "harmonypy", "numpy", "opentsne", "pandas", "pynndescent", "scanpy"),
+    *("anndata", "harmonypy", "numpy", "opentsne", "pandas", "pydeseq2", "pynndescent", "scanpy"),
     *("scikit-learn", "scipy", "scvi-tools", "torch", "umap-learn", "xgboost", "xgboost-cpu"),
 )
 

@@ -13,7 +13,8 @@ NUMERIC = (
     *("mutual_information", "requested_information", "accuracy_sd", "macro_f1_sd", "repeats"),
     *("gain_over_nn", "p_value", "training_cells", "test_cells", "highest_accuracy"),
     *("rank", "score", "fold_enrichment", "adjusted_p_value", "coverage", "unknown", "confidence"),
-    "share",
+    *("share", "baseline_share", "strength", "replicated", "samples", "baseline_samples"),
+    *("genes_tested", "genes_up", "genes_down", "mean_count", "log2_fold_change", "standard_error"),
 )
 
 

@@ -10,6 +10,7 @@ import jinja2
 import pandas as pd
 
 from sida.benchmark.metrics import titles
+from sida.changes.comparisons import FDR
 from sida.methods import catalogue
 from sida.methods.catalogue import role, title
 from sida.report.verdict import verdict
@@ -61,6 +62,9 @@ def render(
     )
     environment.filters.update(method=title, role=role, number=_number)
     environment.tests["missing"] = pd.isna
+    record = json.loads(Path(provenance).read_text(encoding="utf-8"))
+    entries = [catalogue.method(name) for name in record["config"]["methods"]]
+    scored = tables.get("scoreboard_by_seed")
     return environment.get_template("page.html").render(
         collection=collection,
         obs=obs,
@@ -69,13 +73,15 @@ def render(
             Path(path).stem: base64.b64encode(Path(path).read_bytes()).decode() for path in figures
         },
         texts=texts,
-        verdict=verdict(tables["scoreboard_by_seed"]) if "scoreboard" in tables else None,
+        verdict=None if scored is None else verdict(scored, tables["overcorrection"]),
+        unprotected=[e.name for e in entries if not (e.keeps_condition or e.control)],
+        fdr=FDR,
         check=Path(check).read_text(encoding="utf-8"),
-        provenance=json.loads(Path(provenance).read_text(encoding="utf-8")),
+        provenance=record,
         catalogue=catalogue.methods(),
         score_rows=score_rows,
         score_titles=titles(scoreboard=True) | titles(scoreboard=False),
         paper_metrics=list(titles(scoreboard=False)),
-        scoreboard_scores=list(titles(scoreboard=True)),
+        scoreboard_scores=list(titles(True, () if scored is None else set(scored["metric"]))),
         most_rows=MOST_ROWS,
     )

@@ -36,6 +36,10 @@ class Verdict:
     """The best method against the next."""
     labels: Comparison | None
     """The best method that was also scored without labels, against that run of itself."""
+    response: float | None
+    """The best method's, if a condition was declared and any type responds."""
+    condition_kept: str
+    """Empty without a condition."""
 
     @property
     def best(self) -> str:
@@ -54,6 +58,9 @@ class Verdict:
                 "labels_tested_on": self.labels.first,
                 "labels_gain": f"{self.labels.gap:z.4f}",
             }
+        if self.condition_kept:
+            answers["condition_kept"] = self.condition_kept
+            answers["response"] = "" if self.response is None else f"{self.response:z.4f}"
         return pd.DataFrame(answers.items(), columns=["question", "answer"])
 
 
@@ -65,7 +72,7 @@ def _compare(scores: pd.Series, first: str, second: str) -> Comparison:
     return Comparison(first, second, gains, bool(abs(means.mean()) > noise))
 
 
-def verdict(by_seed: pd.DataFrame) -> Verdict:
+def verdict(by_seed: pd.DataFrame, overcorrection: pd.DataFrame | None = None) -> Verdict:
     real = by_seed[~by_seed["method"].isin(catalogue.cheats())].dropna(subset="value")
     scores, entries = real.set_index(["method", "metric", "seed"])["value"], catalogue.registry()
     means = real[real["metric"] == "mean"].groupby("method", sort=False)["value"].mean()
@@ -74,4 +81,11 @@ def verdict(by_seed: pd.DataFrame) -> Verdict:
     pairs = [(name, entries[name].without_labels) for name in ranked if name in entries]
     labels = next((_compare(scores, a, b) for a, b in pairs if b and b in ranked), None)
     lead = _compare(scores, *offered[:2]) if len(offered) > 1 else None
-    return Verdict(means[offered].to_dict(), lead, labels)
+    best = offered[0] if offered else ""
+    responses = real["value"][(real["method"] == best) & (real["metric"] == "response")]
+    found = () if overcorrection is None else overcorrection[["method", "test"]].to_numpy().tolist()
+    erased = [best, "condition"] in found
+    kept = "unclear" if responses.empty else "no" if erased else "yes"
+    declared = (by_seed["metric"] == "response").any()
+    response = None if responses.empty else float(responses.mean())
+    return Verdict(means[offered].to_dict(), lead, labels, response, kept if declared else "")

@@ -71,6 +71,10 @@ $defs:
       items: {enum: [tsne, umap]}
       uniqueItems: true
       default: [tsne, umap]
+    baseline:
+      description: The condition that the others are compared with. By default one named as controls are, such as `ctrl` or `healthy`, or else the first in the alphabet.
+      type: [string, "null"]
+      default: null
     scoreboard:
       description: Scores on labels that a method was not given.
       type: object

@@ -36,7 +36,9 @@ properties:
       the cell table or the names.
   batch_column:
     type: string
-    description: The cells' column that holds their batch. Without it, the data set is one batch.
+    description: >-
+      The cells' column that holds their batch, or several separated by `|`. Without it, the data
+      set is one batch.
   batch:
     type: string
     description: >-
@@ -50,7 +52,10 @@ properties:
     description: Further labels that mean "no label" in this data set, separated by `|`.
   condition_column:
     type: string
-    description: The cells' column that holds a treatment or disease, to check against the batches.
+    description: The cells' column that holds a treatment or disease, which is kept and tested.
+  condition:
+    type: string
+    description: The condition of all the data set's cells, in place of such a column.
   keep:
     type: string
     pattern: "^[^=;]+=[^;]*(;[^=;]+=[^;]*)*$"

@@ -76,8 +76,14 @@ def fit(
             stacklevel=2,
         )
     obs = pd.DataFrame({"batch": pd.Categorical(expression.batch_codes)})
+    if len(factors := expression.factors.columns) > 1:
+        names = ["batch", *(f"batch{at}" for at in range(1, len(factors)))]
+        obs = expression.factors.set_axis(names, axis=1).reset_index(drop=True)
+        obs = obs.apply(lambda values: values.cat.remove_unused_categories())
     data = ad.AnnData(counts, obs.rename(index=str))
-    scvi.model.SCVI.setup_anndata(data, batch_key="batch")
+    scvi.model.SCVI.setup_anndata(
+        data, batch_key="batch", categorical_covariate_keys=[*obs.columns[1:]] or None
+    )
     model = scvi.model.SCVI(
         data, n_hidden=hidden, n_latent=dimensions, n_layers=layers, gene_likelihood=likelihood
     )

@@ -57,7 +57,7 @@ def metrics(by_seed: pd.DataFrame) -> Figure:
 
 def scoreboard(by_seed: pd.DataFrame) -> Figure:
     heading = "Scoreboard: scored on what each method was not told"
-    return _unit_axes(_by_method(by_seed, titles(scoreboard=True), heading))
+    return _unit_axes(_by_method(by_seed, titles(True, set(by_seed["metric"])), heading))
 
 
 def robustness(by_seed: pd.DataFrame) -> Figure:

@@ -6,7 +6,7 @@ import pandas as pd
 from sida.core.cells import UNLABELLED, Cells
 from sida.core.messages import counted, listed
 from sida.labels.spelling import words
-from sida.model.cell_types import CellTypes
+from sida.model.annotation.cell_types import CellTypes
 from sida.model.reference.classifier import UNKNOWN
 
 DOUBT_BELOW = 0.5

@@ -10,9 +10,9 @@ from sida.core.fit import Run
 from sida.core.groups import sum_by_group
 from sida.core.messages import counted, listed
 from sida.labels.spelling import is_cluster_number, narrows
+from sida.model.annotation.cell_types import PURE, CellTypes, infer_types
+from sida.model.annotation.conclusions import describe
 from sida.model.axes import expression_axes
-from sida.model.cell_types import PURE, CellTypes, infer_types
-from sida.model.conclusions import describe
 from sida.model.features import profiles
 
 AXES = 30

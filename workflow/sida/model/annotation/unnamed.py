@@ -5,8 +5,8 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import euclidean_distances
 
 from sida.core.groups import rows_by_group
+from sida.model.annotation.similarity import ROUNDS, Means, batch_shift, compare
 from sida.model.constants import FITTING
-from sida.model.similarity import ROUNDS, Means, batch_shift, compare
 
 CLUSTERING_ROUNDS = 5
 

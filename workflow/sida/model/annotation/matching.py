@@ -10,9 +10,15 @@ import numpy as np
 from scipy import sparse
 
 from sida.core.groups import rows_by_group
+from sida.model.annotation.similarity import (
+    Means,
+    batch_shift,
+    compare,
+    match_batch,
+    name_agreement,
+)
 from sida.model.constants import FITTING
 from sida.model.moments import group_weights
-from sida.model.similarity import Means, batch_shift, compare, match_batch, name_agreement
 
 
 @dataclass

@@ -10,9 +10,10 @@ from scipy import sparse
 from sida.core.cells import UNLABELLED, Cells
 from sida.core.fit import Run
 from sida.labels.spelling import is_cluster_number
-from sida.model import confusion, training
+from sida.model import training
+from sida.model.annotation import confusion
+from sida.model.annotation.groups import Groups, match_groups, random_batches
 from sida.model.constants import FITTING
-from sida.model.groups import Groups, match_groups, random_batches
 from sida.model.moments import Moments
 
 PURE = 0.8

@@ -10,13 +10,13 @@ from scipy import sparse
 from sida.core.cells import UNLABELLED, Cells
 from sida.core.groups import rows_by_group, sum_by_group
 from sida.labels.spelling import is_cluster_number, spelling_codes
-from sida.model import vocabulary
+from sida.model.annotation import vocabulary
+from sida.model.annotation.matching import Matching
+from sida.model.annotation.similarity import Means, compare
+from sida.model.annotation.unnamed import clusters_by_batch, unnamed_types
 from sida.model.constants import FITTING
-from sida.model.matching import Matching
 from sida.model.moments import Moments
-from sida.model.similarity import Means, compare
 from sida.model.training import by_type_and_batch
-from sida.model.unnamed import clusters_by_batch, unnamed_types
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +82,23 @@ def random_batches(cells: Cells, profiles: sparse.csr_matrix, seed: int) -> np.n
     return np.array(alike if len(alike) < len(judged) else [], dtype=int)
 
 
+def _of_different_conditions(
+    names: np.ndarray, batch_codes: np.ndarray, conditions: np.ndarray, count: int
+) -> np.ndarray:
+    """Names × names: those that never share a condition, although their batches' other names do.
+
+    The conditions then share a vocabulary, so a name that one of them has alone is meant.
+    """
+    known = (names >= 0) & (conditions >= 0)
+    of_conditions = np.zeros((conditions.max() + 1, count), dtype=bool)
+    of_batches = np.zeros((batch_codes.max() + 1, count), dtype=bool)
+    of_conditions[conditions[known], names[known]] = True
+    of_batches[batch_codes[known], names[known]] = True
+    common = (of_batches & (of_conditions.sum(axis=0) > 1)).sum(axis=1)
+    meant = of_batches[2 * common >= of_batches.sum(axis=1)].any(axis=0)
+    return np.outer(meant, meant) & ~(of_conditions.T @ of_conditions)
+
+
 def match_groups(
     cells: Cells, profiles: sparse.csr_matrix, points: np.ndarray, seed: int, by_expression: bool
 ) -> Groups:
@@ -102,6 +119,11 @@ def match_groups(
     names = spelling_codes(table.types, apart)
     distinct = np.zeros((names.max() + 1,) * 2, dtype=bool)
     distinct[tuple(names[side] for side in np.nonzero(apart))] = True
+    if design := cells.expression.design:
+        kinds = np.append(names, -1)[table.type_codes(cells.label_codes)]
+        distinct |= _of_different_conditions(
+            kinds, batch_codes, design.cell_conditions, len(distinct)
+        )
     spread, scaled = _in_spreads(moments)
     centroids = scaled(moments).take(exact)
     numbered = np.array(list(map(is_cluster_number, table.types)))[finest[exact]]

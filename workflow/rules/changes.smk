@@ -1,0 +1,26 @@
+rule changes:
+    """What the condition changed. It uses counts and types, and no embedding."""
+    input:
+        cells=CELLS,
+        fit=settling_fit,
+    output:
+        pseudobulk="results/{collection}/pseudobulk.h5ad",
+        responses=table_file("responses", "What changed"),
+        differential_expression=table_file("differential_expression", "What changed"),
+        abundance=table_file("abundance", "What changed"),
+        abundance_by_sample=table_file("abundance_by_sample", "What changed"),
+        responses_figure=figure_files("responses", "What changed"),
+        genes_figure=figure_files("differential_expression", "What changed"),
+        abundance_figure=figure_files("abundance", "What changed"),
+    log:
+        f"{LOGS}/changes.log",
+    conda:
+        env()
+    resources:
+        mem_mb=memory(3),
+        runtime=minutes(100),
+    params:
+        baseline=option("baseline"),
+        code=code("changes"),
+    script:
+        "../scripts/changes.py"

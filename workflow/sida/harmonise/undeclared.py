@@ -1,0 +1,77 @@
+"""Columns that were not declared as the condition, but line up with the batches' differences."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from sida.core.cells import batch_columns
+from sida.core.columns import combined
+from sida.core.design import CLEAR_SHARE, Design
+from sida.core.findings import Findings
+from sida.core.groups import capped_sample, rows_by_group
+from sida.core.messages import listed
+from sida.preprocess import VARIABLE_GENES, log_normalise
+
+CELLS, TYPES = 10_000, 10
+RESPONDING_SHARE = 0.1
+"""A column is named if it parts the batches in types that hold this share of the cells."""
+FEW_BATCHES = 3
+"""Up to this many batches, a column with a value for each may be a condition, and not an id."""
+
+
+def _determines(first: pd.Categorical, second: pd.Categorical) -> bool:
+    return len(combined([first, second]).categories) == len(first.categories)
+
+
+def _could_be_condition(values: pd.Categorical, obs: pd.DataFrame) -> bool:
+    levels, batches = set(values.categories) - {""}, obs["batch"].cat.categories
+    few = len(batches) <= FEW_BATCHES and levels != set(batches)
+    if not 2 <= len(levels) <= (len(batches) if few else len(batches) / 2):
+        return False
+    if "condition" in obs and _determines(obs["condition"].array, values):
+        return False
+    declared = (column.array for _, column in batch_columns(obs).items())
+    return few or not any(_determines(d, values) and _determines(values, d) for d in declared)
+
+
+def _sample(blocks: Sequence[sparse.csr_matrix], rows: np.ndarray) -> sparse.csr_matrix:
+    """Log expression of these rows of the stacked blocks, in their most expressed genes."""
+    ends = np.cumsum([block.shape[0] for block in blocks])
+    pieces = zip(blocks, np.split(rows, np.searchsorted(rows, ends[:-1])), ends, strict=True)
+    taken = [block[own - end + block.shape[0]] for block, own, end in pieces]
+    logged = log_normalise(sparse.vstack(taken, format="csr"))
+    return logged[:, np.argsort(np.asarray(logged.sum(axis=0)).ravel())[-VARIABLE_GENES:]]
+
+
+def name_undeclared(
+    others: Mapping[str, pd.Categorical],
+    obs: pd.DataFrame,
+    labels: pd.Categorical,
+    blocks: Sequence[sparse.csr_matrix],
+    findings: Findings,
+) -> None:
+    """Warn of each column whose groups differ, within types, beyond their own batches."""
+    others = {name: values for name, values in others.items() if _could_be_condition(values, obs)}
+    if not others:
+        return
+    rows = capped_sample(obs["batch"].array.codes, CELLS, np.random.default_rng(0))
+    logged, types = _sample(blocks, rows), labels.codes[rows]
+    largest = sorted(rows_by_group(types), key=len)[-TYPES:]
+    adjusted = obs[["batch"]].iloc[rows]
+    for name, values in others.items():
+        design, shares = Design.of(adjusted, values[rows]), []
+        for members in largest:
+            found = design.effects(*design.sample_means(logged, 1.0 * (types == types[members[0]])))
+            shares.append(found.replicated() if len(found.levels) > 1 else np.nan)
+        tested = ~np.isnan(shares)
+        sizes = np.array(list(map(len, largest)))[tested]
+        if sizes @ (np.array(shares)[tested] >= CLEAR_SHARE) > RESPONDING_SHARE * sizes.sum():
+            findings.caveat(
+                f"The column {name!r} ({listed(design.levels, 4)}) lines up with differences "
+                f"between the batches, which are removed. If it is biology, keep it with "
+                f"--condition {shlex.quote(name)} (condition_key in Python, condition_column in a "
+                "sample sheet)."
+            )

@@ -1,0 +1,1 @@
+"""From each batch's labels to the types that all batches share."""

@@ -1,0 +1,83 @@
+"""Keeping a condition through the alignment, as far as it replicates within each type.
+
+The cells are aligned twice: all together, which removes the condition, and each condition alone,
+which keeps its own states. Each type lies between the two, by how far its conditions stand out
+from the differences between their samples.
+"""
+
+from collections.abc import Callable
+from itertools import combinations
+
+import numpy as np
+
+from sida.core.design import CLEAR_SHARE, HALF_WEIGHT_CELLS, Design
+from sida.core.groups import pair_codes, rows_by_group
+from sida.model.alignment import LEAST_MEMBERSHIP, TINY, batch_shifts
+
+
+def _distinct(design: Design, means: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Each condition's class. One real effect must not carry the others' chance differences."""
+    classes = np.arange(len(design.levels))
+    while len((found := design.effects(means, sizes, classes[design.conditions])).levels) > 2:
+        pairs = combinations(range(len(found.levels)), 2)
+        share, one, other = min((found.replicated(*pair), *pair) for pair in pairs)
+        if share >= CLEAR_SHARE:
+            break
+        classes[classes == found.levels[other]] = found.levels[one]
+    return classes
+
+
+def _effects(
+    design: Design, judged: np.ndarray, measured: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, float, float]:
+    """Each condition's offset in `measured`, the share that replicates in `judged`, and the number
+    of cells outside the largest class of conditions.
+    """
+    means, sizes = design.sample_means(judged, weights)
+    classes = _distinct(design, means, sizes)
+    grouped = classes[design.conditions]
+    found = design.effects(design.sample_means(measured, weights)[0], sizes, grouped)
+    cells = np.bincount(grouped, sizes)[found.levels]
+    offsets = np.zeros((len(classes), measured.shape[1]), dtype=np.float32)
+    offsets[found.levels] = found.means - cells @ found.means / (cells.sum() + TINY)
+    share = design.effects(means, sizes, grouped).replicated()
+    return offsets[classes], share, float(cells.sum() - cells.max())
+
+
+def keep_condition(
+    points: np.ndarray,
+    together: np.ndarray,
+    align: Callable[[np.ndarray], np.ndarray],
+    batch_codes: np.ndarray,
+    design: Design,
+    members: tuple[np.ndarray, np.ndarray],
+) -> tuple[np.ndarray, np.ndarray]:
+    """The embedding, and the share of each type's difference between conditions that it keeps.
+
+    `together` is `points` aligned as a whole, and `align` aligns some of their rows. `members` are
+    cells × types: the weights that estimate a type's moves, and those that apply them.
+    """
+    conditions = design.cell_conditions
+    known, apart = conditions >= 0, together.copy()
+    for rows in rows_by_group(conditions)[int(not known.all()) :]:
+        apart[rows] = align(rows)
+    parts = pair_codes(batch_codes, conditions + 1)
+    shifts = batch_shifts(points, parts, members[0])[parts]
+    offsets, overall, _ = _effects(design, shifts, shifts, known.astype(float))
+    cleaned = points - shifts + offsets[conditions]
+    kept, embedding = np.zeros(members[0].shape[1]), together.copy()
+    for kind, (weight, share) in enumerate(zip(members[0].T, members[1].T, strict=True)):
+        rows = np.flatnonzero(known & (np.maximum(weight, share) > LEAST_MEMBERSHIP))
+        if not len(rows):
+            continue
+        weights = np.zeros(len(points))
+        weights[rows] = weight[rows] + TINY
+        offsets, own, contrasted = _effects(design, points, cleaned, weights)
+        # A type that one condition has nearly alone cannot be tested, and follows the others.
+        kept[kind] = overall + (own - overall) * contrasted / (contrasted + HALF_WEIGHT_CELLS)
+        centre = np.average(cleaned[rows], axis=0, weights=weights[rows])
+        for level in (rows[part] for part in rows_by_group(conditions[rows])):
+            placed = apart[level] - np.average(apart[level], axis=0, weights=weights[level])
+            placed += centre + offsets[conditions[level[0]]]
+            embedding[level] += kept[kind] * share[level, None] * (placed - together[level])
+    return embedding, kept
