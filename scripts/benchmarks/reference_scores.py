@@ -24,11 +24,13 @@ from sida.core.fit import Run
 from sida.methods.runner import run_method
 from sida.model.fit import Fit
 from sida.model.reference import Reference
+from sida.model.reference.extension import extended
 from sida.preprocess import log_normalise
 
 HERE = Path(__file__).parent
 LARGEST = 4
 BINS = 10
+THIN_COUNTS = 100
 BLENDS = 500
 TIMED_CELLS = 10_000
 
@@ -64,20 +66,30 @@ def left_out_batch(cells: Cells, asked: np.ndarray, seed: int) -> dict[str, floa
     reference, genes = build(cells.subset(np.flatnonzero(~asked)), seed), cells.expression.genes
     known = asked & np.isin(cells.labels, commonest(cells.labels[~asked], FEWEST_TO_LEARN))
     values, truth = cells.expression.values[known], cells.labels[known]
-    table = reference.map_values(values, genes).table.astype({"predicted_label": str})
+    whole = reference.map_values(cells.expression.values[asked], genes).table
+    table = whole[known[asked]].astype({"predicted_label": str})
     best, called = table["best_label"].to_numpy(dtype=str), table["predicted_label"].to_numpy()
-    same = [
-        reference.map_values(values[truth == name], genes).table["predicted_label"].to_numpy()
-        == called[truth == name]
-        for name in np.unique(truth)
-    ]
+    thin = sparse.csr_matrix(values)
+    rates = np.minimum(1, THIN_COUNTS / np.asarray(thin.sum(axis=1)).ravel())
+    kept = np.random.default_rng(seed).binomial(
+        np.rint(thin.data).astype(int), np.repeat(rates, np.diff(thin.indptr))
+    )
+    thin = sparse.csr_matrix((kept.astype(np.float32), thin.indices, thin.indptr), thin.shape)
+    shallow = reference.map_values(thin, genes).table
     blended = reference.map_values(blends(values, truth), genes).table["predicted_label"]
     return {
         "map": f1_score(truth, best, labels=commonest(truth, FEWEST_TO_SCORE), average="macro"),
         "calibration error": calibration_error(table["confidence"].to_numpy(), best == truth),
         "known called unknown": (called == "unknown").mean(),
         "blends called unknown": (blended == "unknown").mean(),
-        "same type by type": np.concatenate(same).mean(),
+        "error when thinned": calibration_error(
+            shallow["confidence"].to_numpy(), shallow["best_label"].to_numpy(dtype=str) == truth
+        ),
+        "false populations": (whole["population"].notna() & known[asked])
+        .groupby(whole["population"], observed=True)
+        .mean()
+        .gt(0.5)
+        .sum(),
     }
 
 
@@ -85,7 +97,7 @@ def left_out_type(cells: Cells, asked: np.ndarray, name: str, seed: int) -> dict
     kept = ~asked & (cells.labels != name)
     scored = asked & np.isin(cells.labels, [name, *commonest(cells.labels[kept], FEWEST_TO_LEARN)])
     reference, expression = build(cells.subset(np.flatnonzero(kept)), seed), cells.expression
-    table = reference.map_values(expression.values[scored], expression.genes).table
+    table = reference.map_values(expression.values[asked], expression.genes).table[scored[asked]]
     novel = cells.labels[scored] == name
     return {
         "novel": roc_auc_score(novel, table["novelty"]),
@@ -107,6 +119,60 @@ def left_out(arguments: argparse.Namespace) -> None:
         for what, rows in tables.items():
             mean = pd.DataFrame(rows).mean(axis=1).to_dict()
             show(f"{collection}, without {what}", rows | {"mean": mean})
+
+
+def populations(arguments: argparse.Namespace) -> None:
+    """Each of the named types of pbmc is left out in turn, with each batch as the query."""
+    cells, rows = load(arguments.data, "pbmc"), {}
+    expression = cells.expression
+    for name in arguments.types:
+        for batch in commonest(expression.batches[cells.labels == name], FEWEST_TO_LEARN):
+            asked = expression.batches == batch
+            reference = build(
+                cells.subset(np.flatnonzero(~asked & (cells.labels != name))), arguments.seed
+            )
+            mapped = reference.map_values(expression.values[asked], expression.genes)
+            own = mapped.table[cells.labels[asked] == name]
+            found = own["population"].mode()
+            genes = mapped.populations.set_index("population")["genes"]
+            rows[f"{name}, {batch}"] = {
+                "cells": len(own),
+                "in one population": round(own["population"].isin(found).mean(), 2),
+                "median confidence": round(own["confidence"].median(), 2),
+                "genes": genes[found[0]] if len(found) else "",
+            }
+    show("Types that were left out of pbmc", rows)
+
+
+def extension(arguments: argparse.Namespace) -> None:
+    """The second largest batch alone holds a type. The largest is the query."""
+    for collection in arguments.collections:
+        cells, rows = load(arguments.data, collection), dict[str, dict[str, float]]()
+        expression = cells.expression
+        asked, taught = (expression.batches == b for b in commonest(expression.batches)[:2])
+        shared = [commonest(cells.labels[part], FEWEST_TO_LEARN) for part in (asked, taught)]
+        for name in [name for name in shared[0] if name in shared[1]][:LARGEST]:
+            old = ~asked & ~taught & (cells.labels != name)
+            first = build(cells.subset(np.flatnonzero(old)), arguments.seed)
+            references = {
+                "extended": extended(first, cells.subset(np.flatnonzero(taught)), collection),
+                "rebuilt": build(cells.subset(np.flatnonzero(old | taught)), arguments.seed),
+            }
+            known = np.isin(
+                cells.labels[asked], commonest(cells.labels[old | taught], FEWEST_TO_LEARN)
+            )
+            truth, rows[name] = cells.labels[asked][known], {}
+            for key, reference in references.items():
+                table = reference.map_values(expression.values[asked], expression.genes).table
+                calls = table["best_label"].to_numpy(dtype=str)[known]
+                rows[name][key] = f1_score(
+                    truth, calls, labels=commonest(truth, FEWEST_TO_SCORE), average="macro"
+                )
+                rows[name][f"{key}: unknown"] = (table["novelty"][known] > 1).mean()
+        show(
+            f"{collection}: macro F1 with a new type",
+            rows | {"mean": pd.DataFrame(rows).mean(axis=1)},
+        )
 
 
 def missing_genes(arguments: argparse.Namespace) -> None:
@@ -151,11 +217,14 @@ def speed(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (left_out, missing_genes, speed)}
+    parts = {
+        part.__name__: part for part in (left_out, populations, extension, missing_genes, speed)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("parts", nargs="+", choices=list(parts))
     parser.add_argument("--collections", nargs="+", default=COLLECTIONS)
+    parser.add_argument("--types", nargs="+", default=["NK", "DC", "CD16 Mono"])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--runs", type=int, default=3, help="of each timed process")
     arguments = parser.parse_args()

@@ -92,7 +92,7 @@ def test_filtered_data_set_is_charged_for_the_genes_it_costs():
     rows = rows_for(a=made.cells(), b=made.cells(), cut=made.cells()[:, :6].copy())
     collection, findings = load(*rows)
     assert collection.n_vars == 6
-    assert "cut costs 34 genes" in findings.warnings[0]
+    assert "Only 6 genes are shared with 'cut'" in findings.warnings[0]
     assert len(entered(findings, "gene", "dropped")) == 34
     with pytest.raises(InputError, match=r"share 6 genes, and min_genes is 7\. cut costs 34"):
         load(*rows, min_genes=7)

@@ -92,7 +92,7 @@ def test_file_with_one_logged_batch_is_refused():
     adata, counts = converted(FORMS[3][1])
     logged = (adata.obs["batch"] == "b1").to_numpy()[:, None]
     adata.X = np.where(logged, adata.X.toarray(), counts.toarray())
-    with pytest.raises(InputError, match="'b1' hold logarithms and the others do not"):
+    with pytest.raises(InputError, match="cells hold logarithms and the others do not"):
         cells_from(adata, batch_key="batch", label_key=None, source="in")
 
 

@@ -70,7 +70,9 @@ def test_an_env_holds_all_that_its_rules_need(snakemake, home, tmp_path, name):
     modules = [*methods, *(catalogue.classifiers().values() if name == "core" else [])]
     lines += [f"import {entry.module_path}" for entry in modules]
     if name == "core":  # imported where they are first used
-        lines.append("import openTSNE, openpyxl, pooch, pynndescent, rdata, umap, zarr")
+        lines.append(
+            "import formulaic_contrasts, openTSNE, openpyxl, pooch, pynndescent, rdata, umap, zarr"
+        )
     python = ("env", f"PYTHONPATH={ROOT / 'workflow'}:{tmp_path / 'tools'}", env / "bin/python")
     run(*python, "-c", "\n".join(lines))
 

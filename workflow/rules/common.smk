@@ -219,7 +219,8 @@ def ingest_options(wildcards):
 
 
 def query_options(wildcards):
-    return {k: v for k, v in study(wildcards)["queries"][wildcards.query].items() if k != "label"}
+    options = study(wildcards)["queries"][wildcards.query]
+    return {"batch_key" if k == "batch" else k: v for k, v in options.items() if k != "label"}
 
 
 def aligned_file(wildcards):

@@ -47,7 +47,9 @@ rule queries_table:
         cells=CELLS,
         queries=lambda wildcards: expand(QUERY, query=study(wildcards)["queries"], **wildcards),
     output:
-        table_file("queries", "Queries"),
+        queries=table_file("queries", "Queries"),
+        populations=table_file("populations", "Queries"),
+        query_labels=table_file("query_labels", "Queries"),
     log:
         f"{LOGS}/queries_table.log",
     conda:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from sida.core.additions import add_columns
 from sida.core.cells import Cells
 from sida.core.columns import as_text, check_key
 from sida.core.errors import InputError, InputWarning, warn
@@ -147,10 +148,10 @@ def integrate(
         )
     run = Run(seed, threads or _available_threads(), device)
     result = run_method(method, cells, run, configured)
-    adata = adata.copy() if copy else adata
+    adata = (adata.to_memory() if adata.isbacked else adata.copy()) if copy else adata
     adata.obsm[key_added or f"X_{method}"] = result.embedding
-    for column, annotation in result.annotations.items():
-        adata.obs[column] = as_text(annotation) if annotation.dtype.kind == "U" else annotation
+    notes = result.annotations.items()
+    add_columns(adata.obs, {n: as_text(v) if v.dtype.kind == "U" else v for n, v in notes})
     named = _names(batch_key)
     keys = {"batch_key": named[0] if len(named) == 1 else named, "label_key": label_key or ""}
     keys["condition_key"] = condition_key or ""

@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from sida.commands import check, init, integrate, labels, map_query, run
+from sida.commands import check, extend, init, integrate, labels, map_query, run
 from sida.core.errors import InputError, InputWarning
 from sida.version import VERSION
 
@@ -16,6 +16,7 @@ COMMANDS = {
     "labels": labels,
     "integrate": integrate,
     "map": map_query,
+    "extend": extend,
 }
 
 

@@ -2,16 +2,13 @@
 
 These follow scanpy's `normalize_total`, `log1p` and `highly_variable_genes`, and are tested against
 them. They work by blocks of rows without copying the matrix, and spare each job scanpy's import.
+scikit-learn loads on first use, which mapping never comes to.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
-from sklearn.decomposition import PCA
-from sklearn.utils import gen_batches
-from sklearn.utils.extmath import randomized_svd
-from sklearn.utils.sparsefuncs import mean_variance_axis
 
 CELL_TOTAL = 10_000
 VARIABLE_GENES = 2_000
@@ -27,7 +24,8 @@ ROUNDING = 1e-10
 def row_chunks(values: sparse.csr_matrix) -> Iterator[slice]:
     """Runs of rows with about `CHUNK_VALUES` non-zeros each, so that no step copies the matrix."""
     step = max(1, CHUNK_VALUES * values.shape[0] // max(1, values.nnz))
-    return gen_batches(max(1, values.shape[0]), step)
+    count = values.shape[0]
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
 def _cell_scales(values: sparse.csr_matrix) -> np.ndarray:
@@ -51,6 +49,8 @@ def log_normalise(
 
 
 def unlogged_moments(logged: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
+    from sklearn.utils.sparsefuncs import mean_variance_axis
+
     return mean_variance_axis(logged.astype(np.float64).expm1(), axis=0)
 
 
@@ -109,6 +109,8 @@ def principal_components(
     matrix: sparse.csr_matrix | np.ndarray, count: int = COMPONENTS
 ) -> np.ndarray:
     """Scores on at most `count` centred components; a sparse matrix stays sparse."""
+    from sklearn.decomposition import PCA
+
     count = max(1, min(count, min(matrix.shape) - 1))
     solver = "covariance_eigh" if matrix.shape[0] > matrix.shape[1] else "arpack"
     scores = PCA(count, svd_solver=solver, random_state=0).fit_transform(matrix)
@@ -120,6 +122,8 @@ def batch_components(values: sparse.csr_matrix, batch_codes: np.ndarray) -> np.n
 
     A batch of under 50 cells has fewer axes, and its other scores are zero.
     """
+    from sklearn.utils.extmath import randomized_svd
+
     scores = np.zeros((values.shape[0], COMPONENTS), dtype=np.float32)
     for batch in np.unique(batch_codes):
         rows = batch_codes == batch

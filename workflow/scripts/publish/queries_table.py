@@ -8,8 +8,9 @@ from sida.pipeline.queries import summarise
 
 with job(snakemake):
     files = snakemake.input
-    rows = [
+    summaries = [
         summarise(path, column, files.cells, snakemake.params.labels)
         for path, column in zip(files.queries, snakemake.params.columns, strict=True)
     ]
-    write_tsv(pd.DataFrame(rows), snakemake.output[0])
+    for name, path in snakemake.output.items():
+        write_tsv(pd.concat(tables[name] for tables in summaries), path)

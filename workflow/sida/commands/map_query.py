@@ -5,11 +5,17 @@ from pathlib import Path
 
 from sida.commands import options
 
+SHOWN_GENES, SHOWN_SHARE = 8, 0.05
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="from sida integrate --model")
     parser.add_argument("query", metavar="QUERY", help="h5ad, zarr, 10x, Matrix Market, CSV or TSV")
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="OUT.h5ad")
+    parser.add_argument(
+        "--batch", action="append", metavar="COL", help="a column of samples, each judged alone"
+    )
+    parser.add_argument("--label", metavar="COL", help="its own labels, to tabulate against ours")
     parser.add_argument(
         "--as-batch",
         metavar="NAME",
@@ -18,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--align",
         action="store_true",
-        help="take the query for one batch and remove its offset from the embedding",
+        help="remove each sample's offset from the embedding",
     )
     parser.add_argument("--key-added", metavar="KEY", help="in obsm (default: X_sida_plus)")
     parser.add_argument("--threads", type=options.count, default=1, metavar="N", help="default: 1")
@@ -33,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from sida.model.reference import Reference
     from sida.model.reference.classifier import UNKNOWN
-    from sida.model.reference.model import RECORD
+    from sida.model.reference.outputs import RECORD
     from sida.model.reference.query import map_file
 
     with threadpool_limits(arguments.threads):
@@ -42,6 +48,8 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.query,
             arguments.output,
             as_batch=arguments.as_batch,
+            batch_key=arguments.batch,
+            label_key=arguments.label,
             align=arguments.align,
             key_added=arguments.key_added,
             layer=arguments.layer,
@@ -54,3 +62,11 @@ def run(arguments: argparse.Namespace) -> None:
         f"{arguments.output}: {unknown:,} of {len(mapped):,} cells are {UNKNOWN}. "
         f"The query has {mapped.uns[RECORD]['coverage']:.0%} of the model's genes."
     )
+    for row in mapped.uns[RECORD]["populations"].itertuples():
+        genes = ", ".join(row.genes.split(", ")[:SHOWN_GENES])
+        print(
+            f"{row.population}: {row.cells:,} cells, nearest to {row.nearest_type}, with {genes}."
+        )
+    if arguments.label:
+        table = mapped.uns[RECORD]["cross_table"]
+        print(table[table["share"] >= SHOWN_SHARE].round(2).to_string(index=False))

@@ -38,7 +38,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
 def reading(arguments: argparse.Namespace) -> dict[str, Any]:
     """Keywords for `read_cells`. There are none for a query that can be streamed as it lies."""
     given = {key: getattr(arguments, key) for key in ("format", "orientation", "cell_table")}
-    if "batch" in arguments:
+    if "condition" in arguments:
         given["slot"] = arguments.layer
         given["cell_columns"] = [*(arguments.batch or ()), arguments.label, arguments.condition]
     return {key: value for key, value in given.items() if value not in (None, "auto")}

@@ -55,9 +55,26 @@ class Expression:
     obs: pd.DataFrame = field(default_factory=pd.DataFrame)
     """A row for each cell, indexed by its id, with `DESIGN_COLUMNS` alone. By default, `batch`."""
 
+    wide: Expression | None = None
+    """Where some data sets have few genes: all that the others share, and empty rows for those."""
+
     def __post_init__(self) -> None:
         obs = self.obs if len(self.obs) else pd.DataFrame({"batch": pd.Categorical(self.batches)})
         self.obs = obs.filter(regex=DESIGN_COLUMNS)
+
+    def subset(self, rows: np.ndarray) -> Expression:
+        own = {
+            "values": self.values[rows],
+            "batches": self.batches[rows],
+            "obs": self.obs.iloc[rows],
+        }
+        return replace(self, **own, wide=self.wide and self.wide.subset(rows))
+
+    @property
+    def widest(self) -> tuple[sparse.csr_matrix, np.ndarray, np.ndarray]:
+        """The values, genes and batches, with the most genes that all of these cells have."""
+        own = self.wide if self.wide and np.diff(self.wide.values.indptr).all() else self
+        return own.values, own.genes, own.batches
 
     @cached_property
     def batch_names(self) -> np.ndarray:
@@ -113,14 +130,13 @@ class Cells:
     @classmethod
     def from_anndata(cls, harmonised: AnnData) -> Cells:
         """The cells of a harmonised AnnData, with each data set's own depth of labels."""
-        obs, var = harmonised.obs, harmonised.var
-        expression = Expression(
-            harmonised.X,
-            var.index.to_numpy(dtype=str),
-            strings(obs["batch"].array),
-            var["gene_id"].to_numpy(dtype=str) if "gene_id" in var else None,
-            obs,
-        )
+        obs, batches = harmonised.obs, strings(harmonised.obs["batch"].array)
+
+        def of(slot: AnnData, wide: Expression | None) -> Expression:
+            ids = slot.var["gene_id"].to_numpy(dtype=str) if "gene_id" in slot.var else None
+            return Expression(slot.X, slot.var.index.to_numpy(dtype=str), batches, ids, obs, wide)
+
+        expression = of(harmonised, None if harmonised.raw is None else of(harmonised.raw, None))
         parents = json.loads(harmonised.uns["parents"])
         declared = frozenset(json.loads(harmonised.uns["declared"]))
         return cls(expression, strings(obs["cell_type"].array), parents, declared)
@@ -151,8 +167,4 @@ class Cells:
 
     def subset(self, rows: np.ndarray) -> Cells:
         """These rows alone. Genes and components are chosen anew, so other rows leave no trace."""
-        whole = self.expression
-        part = replace(
-            whole, values=whole.values[rows], batches=whole.batches[rows], obs=whole.obs.iloc[rows]
-        )
-        return replace(self, expression=part, labels=self.labels[rows])
+        return replace(self, expression=self.expression.subset(rows), labels=self.labels[rows])

@@ -39,7 +39,7 @@ def check_collection(
 
 def check_file(
     path: str | Path,
-    batch_key: Sequence[str] | None,
+    batch_key: str | Sequence[str] | None,
     label_key: str | None,
     *,
     labels: Path | None = None,

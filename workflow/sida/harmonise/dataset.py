@@ -12,7 +12,7 @@ from sida.core.errors import InputError
 from sida.core.findings import Findings
 from sida.core.messages import counted, listed
 from sida.harmonise.genes import Genes, in_capitals, name_genes
-from sida.harmonise.scale import LARGEST_LOG, LOG_BASES, detect
+from sida.harmonise.scale import LOG_BASES
 from sida.harmonise.values import linear_values, slot_genes
 from sida.io.sheet import Dataset
 from sida.labels.table import LabelTable
@@ -37,7 +37,10 @@ class Examined:
     embeddings: dict[str, np.ndarray] = field(default_factory=dict)
 
 
-def examine(adata: AnnData, dataset: Dataset, table: LabelTable, findings: Findings) -> Examined:
+def examine(
+    adata: AnnData, dataset: Dataset, table: LabelTable, findings: Findings, unique: bool = True
+) -> Examined:
+    """With `unique`, no id may repeat within a batch."""
     name, source, obs = dataset.name, dataset.source, adata.obs
     part = Examined(dataset, obs.index)
     with findings.collecting():
@@ -46,7 +49,8 @@ def examine(adata: AnnData, dataset: Dataset, table: LabelTable, findings: Findi
         part.batches = columns.combined([*part.factors.values()] or whole)
         declared = [*part.factors, dataset.label_column, dataset.condition_column]
         part.undeclared = _batch_level_columns(obs, part.batches, declared)
-        _refuse_repeats(part.barcodes, part.batches, source)
+        if unique:
+            _refuse_repeats(part.barcodes, part.batches, source)
     with findings.collecting():
         part.originals = part.types = columns.constant("", len(obs))
         if dataset.label_column:
@@ -79,8 +83,6 @@ def examine(adata: AnnData, dataset: Dataset, table: LabelTable, findings: Findi
             f"{source}: {counted(len(obs), 'cell')}, {counted(part.values.shape[1], 'gene')}, "
             f"{kind} values."
         )
-        if kind not in LOG_BASES and part.batches is not None:
-            _refuse_logged_batches(part.values, part.batches, source)
     return part
 
 
@@ -116,25 +118,6 @@ def _refuse_repeats(barcodes: pd.Index, batches: pd.Categorical, source: str) ->
         raise InputError(
             f"{source}: cell ids repeat within one batch ({listed(repeated.unique(), 3)}). Remove "
             "the copies, or name the batch column that tells them apart."
-        )
-
-
-def _refuse_logged_batches(values: sparse.csr_matrix, batches: pd.Categorical, source: str) -> None:
-    """A file joined from several studies can hold counts for some and logarithms for others."""
-    filled = np.flatnonzero(np.diff(values.indptr))
-    highest = np.zeros(len(batches.categories), dtype=np.float32)
-    np.maximum.at(
-        highest, batches.codes[filled], np.maximum.reduceat(values.data, values.indptr[filled])
-    )
-    logged = []
-    for code in np.flatnonzero((highest > 0) & (highest <= LARGEST_LOG)):
-        found = detect(values[batches.codes == code])
-        if found.proven and found.kind in LOG_BASES:
-            logged.append(batches.categories[code])
-    if logged:
-        raise InputError(
-            f"{source}: the batches {listed(logged)} hold logarithms and the others do not. Give "
-            "each kind its own file, or its own row of a sample sheet with `keep`."
         )
 
 

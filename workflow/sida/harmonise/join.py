@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,8 @@ from sida.core.messages import listed
 from sida.harmonise.dataset import Examined, flag_empty_cells
 from sida.harmonise.design import check_design
 from sida.harmonise.genes import take_genes
-from sida.harmonise.shared_genes import Shared, share_genes
+from sida.harmonise.narrow import wide_genes
+from sida.harmonise.shared_genes import Shared, gene_table, share_genes
 from sida.harmonise.undeclared import name_undeclared
 from sida.labels.hierarchy import true_types
 from sida.labels.table import LabelTable
@@ -32,6 +34,7 @@ def reconcile(
     genes = {part.dataset.name: part.genes for part in parts if part.genes}
     shared = share_genes(genes, min_genes, findings) if genes else None
     if shared and len(shared.wanted) >= max(min_genes, 1):
+        shared = replace(shared, wide=wide_genes(parts, shared, findings))
         for part in parts:
             _cut_to_shared(part, shared, findings)
     _separate_batches(parts, findings)
@@ -64,14 +67,12 @@ def join(parts: list[Examined], shared: Shared, table: LabelTable, findings: Fin
         cell_type=types,
         label=columns.recode(types, truth),
     )
-    var = pd.DataFrame(index=pd.Index(shared.genes.symbols, dtype=object))
-    if any(shared.genes.ids):
-        var["gene_id"] = pd.Series(shared.genes.ids, var.index, dtype=object)
     blocks = [part.values for part in parts]
     values = blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr")
+    raw = None if shared.wide is None else {"X": shared.wide.X, "var": shared.wide.var}
     uns = {"parents": json.dumps(table.parents, sort_keys=True)}
     uns["declared"] = json.dumps(sorted(set(table.types.values())))
-    return AnnData(values, obs.rename(index=str), var, uns=uns)
+    return AnnData(values, obs.rename(index=str), gene_table(shared.genes), uns=uns, raw=raw)
 
 
 def _design_columns(parts: list[Examined]) -> pd.DataFrame:

@@ -12,6 +12,7 @@ LARGEST_LOG = 24
 MILLION = 1.01e6
 BLOCK = 1 << 20
 CELLS_FOR_BASE = 300
+FEWEST_SUSPECTS = 3
 
 
 class Scale(NamedTuple):
@@ -43,6 +44,25 @@ def detect(matrix: sparse.csr_matrix) -> Scale:
     if whole > 0.25 or _multiples(sample):
         return Scale("counts", False)
     return Scale("log2" if undone["log"].sum(axis=1).max() > 2 * MILLION else "log", False)
+
+
+def has_other_kind(matrix: sparse.csr_matrix, kind: str) -> bool:
+    """Whether some cells provably hold logarithms among linear values, or the reverse."""
+    filled = np.flatnonzero(np.diff(matrix.indptr))
+    if not len(filled):
+        return False
+    highest = np.maximum.reduceat(matrix.data, matrix.indptr[filled])
+    whole = highest == np.rint(highest)
+    suspects = filled[whole if kind in LOG_BASES else ~whole & (highest <= LARGEST_LOG)]
+    if (
+        len(suspects) < FEWEST_SUSPECTS
+        or not (sample := matrix[suspects[:CELLS_FOR_BASE]]).data.min() > 0
+    ):
+        return False
+    if kind in LOG_BASES:
+        return _share_of_whole_numbers(sample.data) == 1 and len(suspects) < len(filled)
+    found = detect(sample)
+    return found.proven and found.kind in LOG_BASES
 
 
 def unlog(matrix: sparse.csr_matrix, kind: str) -> sparse.csr_matrix:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
+from anndata import AnnData
 
 from sida.core.findings import Findings
 from sida.core.messages import listed
@@ -18,6 +19,15 @@ class Shared:
     wanted: list[str]
     """The shared keys, in the order of `genes`."""
     genes: Genes
+    wide: AnnData | None = None
+    """See `narrow.wide_genes`."""
+
+
+def gene_table(genes: Genes) -> pd.DataFrame:
+    var = pd.DataFrame(index=pd.Index(genes.symbols, dtype=object))
+    if any(genes.ids):
+        var["gene_id"] = pd.Series(genes.ids, var.index, dtype=object)
+    return var
 
 
 def share_genes(datasets: Mapping[str, Genes], floor: int, findings: Findings) -> Shared:
@@ -101,11 +111,6 @@ def _report(
         findings.tables[title] = table.to_string()
     worst = max(keys, key=lambda name: (costs[name], -sizes[name]))
     if len(wanted) >= max(floor, 1):
-        if len(keys) > 2 and costs[worst] > len(wanted):
-            findings.warnings.append(
-                f"{worst} costs {costs[worst]:,} genes that all others share, leaving "
-                f"{len(wanted):,}. Use a less filtered file of it, if there is one."
-            )
         return
     problem = f"The data sets share {len(wanted):,} genes, and min_genes is {floor:,}."
     others = [name for name in keys if name != worst]

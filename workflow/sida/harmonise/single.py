@@ -26,10 +26,12 @@ def cells_from(
     gene_column: str | None = None,
     condition_key: str | None = None,
     findings: Findings | None = None,
+    design: bool = True,
 ) -> tuple[Cells, Ledger]:
     """Every cell, in input order, or one error that lists every problem.
 
-    Without `batch_key` the cells are one batch, as a query is. Pass `findings` to see warnings.
+    Without `batch_key` the cells are one batch, as a query is. Without `design`, the ids
+    and the make-up of the batches are not checked. Pass `findings` to see warnings.
     """
     findings = Findings() if findings is None else findings
     dataset = Dataset(
@@ -47,8 +49,8 @@ def cells_from(
         findings.warnings.append(
             f"{labels}: rows with a dataset apply only in a collection. Empty that column."
         )
-    parts = [examine(adata, dataset, table, findings)]
-    shared = reconcile(parts, table, 1, findings, design=bool(batch_key))
+    parts = [examine(adata, dataset, table, findings, unique=design and bool(batch_key))]
+    shared = reconcile(parts, table, 1, findings, design=design and bool(batch_key))
     findings.raise_errors()
     assert shared is not None
     cells = Cells.from_anndata(join(parts, shared, table, findings))

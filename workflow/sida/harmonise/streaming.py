@@ -15,7 +15,7 @@ from sida.core.errors import InputError, refusing
 from sida.core.files import atomic
 from sida.core.findings import Findings
 from sida.harmonise.scale import LOG_BASES, unlog
-from sida.harmonise.values import linear_values
+from sida.harmonise.values import linear_values, refuse_mixed
 
 BLOCK_CELLS = 4_096
 SAMPLE_RUNS, RUN_CELLS = 20, 100
@@ -52,8 +52,12 @@ class Stream:
         self.file, self.layer, self.source = file, layer or "X", source
         self.matrix = _by_rows(file, layer)
         self.shell = ad.AnnData(obs=ad.io.read_elem(file["obs"]), var=ad.io.read_elem(file["var"]))
-        if "obsm/X_umap" in file:
-            self.shell.obsm["X_umap"] = ad.io.read_elem(file["obsm/X_umap"])
+        for name in file.get("obsm", ()):
+            if name.startswith("X_umap"):
+                self.shell.obsm[name] = ad.io.read_elem(file["obsm"][name])
+        self.layers = list(file.get("layers", ()))
+        ours = (name for name in file.get("uns", ()) if name.startswith("sida"))
+        self.records = {name: ad.io.read_elem(file["uns"][name]) for name in ours}
         self.genes = ad.io.read_elem(file["raw/var"]) if layer == "raw" else self.shell.var
         if self.matrix.shape != (self.shell.n_obs, len(self.genes)):
             raise ValueError("the matrix does not fit the lists of cells and genes")
@@ -91,6 +95,8 @@ class Stream:
         for start in range(0, self.shell.n_obs, BLOCK_CELLS):
             block = self._rows(self.matrix, start, BLOCK_CELLS)
             block.sum_duplicates()
+            block.eliminate_zeros()
+            refuse_mixed(block, kind, self.source)
             if kind in LOG_BASES:
                 block = unlog(block, kind)
             if not (np.isfinite(block.data).all() and (block.data >= 0).all()):
@@ -116,6 +122,7 @@ def write_extended(
     out: str | Path,
     shell: ad.AnnData,
     layers: Mapping[str, Iterable[sparse.csr_matrix]],
+    renamed_layers: Mapping[str, str],
 ) -> None:
     """Copy the file at `path`, with the tables of `shell`, and with layers given block by block."""
     # Columns keep the encoding that they came in.
@@ -130,6 +137,8 @@ def write_extended(
             for group, entries in ("obsm", shell.obsm), ("uns", shell.uns):
                 for name, value in entries.items():
                     ad.io.write_elem(file[group], name, value)
+            for old, new in renamed_layers.items():
+                file["layers"].move(old, new)
             for name, blocks in layers.items():
                 _write_blocks(file["layers"], name, iter(blocks))
 

@@ -10,7 +10,7 @@ from scipy import sparse
 from sida.core.errors import InputError
 from sida.core.findings import Findings
 from sida.core.messages import choices, listed
-from sida.harmonise.scale import KINDS, LARGEST_LOG, LOG_BASES, detect, unlog
+from sida.harmonise.scale import KINDS, LARGEST_LOG, LOG_BASES, detect, has_other_kind, unlog
 
 
 def slots(adata: AnnData) -> dict[str, Any]:
@@ -80,6 +80,7 @@ def linear_values(
             f"{source}: the values are declared as {kind!r}, but {name} holds {found.kind!r} "
             f"values (up to {matrix.data.max():.3g}). Correct that, or name another slot."
         )
+    refuse_mixed(matrix, kind, source)
     if kind not in LOG_BASES:
         return matrix, kind
     if matrix.data.max() * np.log2(LOG_BASES[kind]) > 2 * LARGEST_LOG:
@@ -88,6 +89,15 @@ def linear_values(
             "Correct the declaration."
         )
     return unlog(matrix, kind), kind
+
+
+def refuse_mixed(matrix: sparse.csr_matrix, kind: str, source: str) -> None:
+    """A file joined from several studies can hold counts and logarithms side by side."""
+    if has_other_kind(matrix, kind):
+        raise InputError(
+            f"{source}: some cells hold logarithms and the others do not. Give each kind its own "
+            "file, or its own row of a sample sheet with `keep`."
+        )
 
 
 def _canonical(values: Any) -> sparse.csr_matrix:

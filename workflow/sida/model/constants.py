@@ -112,6 +112,13 @@ class Fitting:
 
     # The reference's calibration, encoder and decoder
     cells_per_fold: int = 4_000
+    pooled_batch_cells: int = 50
+    """Held-out batches with fewer cells are judged together."""
+    degraded_cells: int = 500
+    """So many cells of each fold are also tried shallow, and with few genes."""
+    shallow_counts: tuple[int, int] = (20, 500)
+    few_genes: float = 0.25
+    judged_batch_cells: int = 1_000
     half_weight_batch_cells: int = 200
     """A held-out batch of this size has half the weight of a very large one."""
     prior_power: float = 0.5
@@ -122,6 +129,8 @@ class Fitting:
     """Limits the pull of a wrong label on the temperature."""
     known_quantiles: tuple[float, float] = (0.985, 0.9)
     """The limits' place among a typical new batch's known cells, for one type and for a blend."""
+    usual_novelty: float = 0.7
+    """The limit is raised if the second of those quantiles of its neighbourhoods is above this."""
     least_novelty_spread: float = 0.2
     least_error_rate: float = 0.02
     encoder_cells: int = 30_000
@@ -153,6 +162,51 @@ class Applying:
     query_prior_cells: float = 5.0
     """A type's own shift and spread are shrunk to the whole query's by this many cells."""
     umap_neighbours: float = 9.0
+
+    # Novelty from a cell's neighbours in its own sample. With none, each cell is judged alone.
+    neighbours: float = 20.0
+    context_cells: float = 5_000.0
+    """The most cells of one sample that serve as neighbours."""
+    all_context_cells: float = 200_000.0
+    own_axes: float = 30.0
+    reach: float = 0.35
+    """Neighbours lie within this share of the usual squared distance between two types."""
+    full_neighbours: float = 10.0
+    """With fewer within reach, a cell's own novelty counts in proportion."""
+    span_weight: float = 0.55
+    profile_weight: float = 0.9
+    group_limit: float = -1.99
+    """Where the weighted sum of a neighbourhood's misfits makes it unknown."""
+    blend_penalty: float = 1.0
+    core_share: float = 0.25
+    """The cells of a type that fit it best are its core in this sample."""
+    apart_distance: float = 0.8
+    apart_noise: float = 0.12
+    apart_misfit: float = 0.4
+    """A neighbourhood sits apart from that core if its squared distance exceeds these shares of a
+    usual type's from the centre and of a cell's noise, and it fits worse by this much."""
+    shallow: float = 1.0
+    """A cell is shallow past this logarithm of how many fewer genes it has than a deep one.
+    An atlas whose own cells are more even in depth lowers it."""
+    shallow_weight: float = 2.0
+    """Its novelty is then divided by 1 + this × the square of the excess."""
+    support_weight: float = 0.6
+    support_offset: float = 0.3
+    """The log odds of a cell's label are this weight × its own plus its neighbours', + this."""
+    known_slope: float = 12.0
+    """The log odds that the reference has a cell's type are this × (1 − novelty)."""
+    shared_neighbours: float = 0.25
+    """Two unknown cells that share this much of their neighbours are of one population."""
+    two_populations: float = 0.8
+    """One is cut in two where that explains this share of the variance on a leading axis."""
+    population_cells: float = 10.0
+    population_novelty: float = 1.15
+    same_population: float = 0.6
+    """Two samples' populations are one if their departures from the types correlate this well."""
+    sure: float = 0.8
+    """The probability that `confident_label` needs."""
+    zero_filled: float = 0.1
+    """A sample was filled with zeros if it lacks this share of the genes that all types express."""
 
 
 FITTING, APPLYING = Fitting(), Applying()

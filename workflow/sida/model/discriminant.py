@@ -70,6 +70,11 @@ class Discriminant:
         """A typical cell's sum of squares over these genes."""
         return float(np.square(self.means).sum(axis=1).mean() + self.noise.sum())
 
+    def squared_lengths(self, profiles: np.ndarray) -> np.ndarray:
+        """Under the inverse shared covariance."""
+        whole = np.einsum("ij,ij->i", profiles, profiles / self.variances)
+        return whole - np.square(profiles @ self._discount).sum(axis=1)
+
     def products(self, profiles: np.ndarray) -> np.ndarray:
         """Cells × types: inner products with the means, under the inverse shared covariance."""
         return profiles @ self.weights

@@ -1,7 +1,9 @@
 """The steps of sida_plus, in order."""
 
-from dataclasses import asdict, dataclass
-from functools import cached_property
+import warnings
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from sida.core.cells import UNLABELLED, Cells, Expression
 from sida.core.design import CLEAR_SHARE
-from sida.core.errors import warn
+from sida.core.errors import InputWarning, warn
 from sida.core.fit import Result, Run
 from sida.model.alignment import align, soft_clusters
 from sida.model.annotation import conclusions
@@ -22,6 +24,8 @@ from sida.model.coordinates import type_axes
 from sida.model.features import profiles
 from sida.model.reference import Reference
 from sida.model.reference.build import Training, build_reference
+from sida.model.reference.classifier import UNKNOWN
+from sida.model.reference.extension import extended
 
 UNPREDICTABLE = (
     "sida_plus cannot predict the labels from expression, and aligns the batches without them. "
@@ -39,12 +43,12 @@ NOT_REPLICATED = (
 class Fit(Result):
     """The result of sida_plus, with the reference that maps new cells."""
 
-    training: Training
+    build: Callable[[], Reference]
 
     @cached_property
     def reference(self) -> Reference:
         """Built on first use, as its calibration costs more than the integration."""
-        return build_reference(self.training, self.embedding)
+        return self.build()
 
 
 def _training(
@@ -96,6 +100,25 @@ def _aligned(
     return embedding, {"condition_kept": table}
 
 
+def _with_narrow(first: Fit, cells: Cells, full: np.ndarray) -> Fit:
+    """Add the cells that have few genes to a fit of the `full` ones, by extending its reference."""
+    narrow, reference = cells.subset(np.flatnonzero(~full)), first.reference
+    if len(narrow.types) and UNKNOWN not in reference.types:
+        reference = extended(reference, narrow, "the data sets with few genes")
+    own = narrow.expression
+    with warnings.catch_warnings(action="ignore", category=InputWarning):  # of the few genes
+        mapped = reference.map_values(own.values, own.genes, own.batches, align=True)
+    added = conclusions.annotations(narrow, None)
+    if any(first.annotations["inferred_label"]):
+        added["inferred_label"] = mapped.table["predicted_label"].to_numpy(dtype=str)
+        added["inferred_confidence"] = mapped.table["confidence"].to_numpy()
+    order = np.argsort(np.argsort(~full, kind="stable"))
+    notes = {key: np.r_[values, added[key]][order] for key, values in first.annotations.items()}
+    tables = first.tables | {"label_types": conclusions.label_types(cells, notes["inferred_label"])}
+    embedding = np.vstack([first.embedding, mapped.embedding])[order]
+    return Fit(embedding, annotations=notes, tables=tables, build=lambda: reference)
+
+
 # Its matrix operations are small and many: threads within one gain little, and on a busy machine
 # spend ten times the work waiting for each other. Whole folds run side by side instead.
 @threadpool_limits.wrap(1)
@@ -111,6 +134,13 @@ def integrate(
     infer_depth: bool,
 ) -> Fit:
     settings = {key: value for key, value in locals().items() if key not in ("cells", "run")}
+    if wide := cells.expression.wide:
+        full = np.diff(wide.values.indptr) > 0
+        if full.mean() > 0.5:
+            first = integrate(
+                replace(cells, expression=wide).subset(np.flatnonzero(full)), run, **settings
+            )
+            return first if full.all() else _with_narrow(first, cells, full)
     logged, batch_codes = cells.expression.logged_variable, cells.expression.batch_codes
     axes, points = expression_axes(logged, batch_codes, dimensions, run)
     found = None
@@ -132,4 +162,9 @@ def integrate(
         "conditions": design.levels.tolist() if design else [],
     }
     training = _training(cells, found, axes, origin | {"constants": asdict(FITTING)})
-    return Fit(embedding, annotations=notes, tables=tables, training=training)
+    return Fit(
+        embedding,
+        annotations=notes,
+        tables=tables,
+        build=partial(build_reference, training, embedding),
+    )

@@ -12,12 +12,12 @@ from sida.model.constants import FITTING
 TINY = 1e-9
 
 
-def _upper_mode(values: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
-    """The centred values above the best cut in two (Otsu 1979), if that explains enough of them."""
+def upper_mode(values: np.ndarray, weights: np.ndarray, least: float) -> np.ndarray | None:
+    """The centred values above the best cut in two (Otsu 1979), if it explains `least` of them."""
     order = np.argsort(values)
     below, sums = (np.cumsum(part[order])[:-1] for part in (weights, weights * values))
     explained = sums**2 * (1 / (below + TINY) + 1 / np.maximum(weights.sum() - below, TINY))
-    if explained.max() < FITTING.two_modes * (weights @ values**2):
+    if explained.max() < least * (weights @ values**2):
         return None
     return values > values[order[explained.argmax()]]
 
@@ -41,7 +41,7 @@ def private_cells(points: np.ndarray, batch_codes: np.ndarray, weights: np.ndarr
         if variance <= FITTING.private_ratio * usual:
             continue
         along = (points[rows] - (total - own @ points[rows]) / (count - own.sum())) @ axis
-        if (upper := _upper_mode(centred[rows] @ axis, own)) is not None:
+        if (upper := upper_mode(centred[rows] @ axis, own, FITTING.two_modes)) is not None:
             near, far = sorted((upper, ~upper), key=lambda m: abs(own[m] @ along[m] / own[m].sum()))
             private[rows] = far if own @ near >= FITTING.evidence_cells else near
     return private

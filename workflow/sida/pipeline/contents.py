@@ -135,7 +135,7 @@ def tables(study: Study) -> list[str]:
     if has_reference(study):
         names += ["doubted_labels", "label_types"]
     if study["queries"]:
-        names.append("queries")
+        names += ["queries", "populations", "query_labels"]
     if study["classification"]["methods"]:
         names += ["classification", "classification_by_type"]
     if with_key_genes(study):

@@ -19,7 +19,14 @@ def check_study(inputs: Mapping[str, Any]) -> Findings:
         reading = {key: query[key] for key in ("format", "orientation") if key in query}
         options = {key: query[key] for key in ("layer", "values", "gene_column") if key in query}
         reading["slot"] = query.get("layer")
-        own = check_file(query["path"], None, query.get("label"), reading=reading, **options)
+        own = check_file(
+            query["path"],
+            query.get("batch"),
+            query.get("label"),
+            reading=reading,
+            design=False,
+            **options,
+        )
         findings.errors += own.errors
         findings.warnings += own.warnings
     if inputs["gene_sets"] and not URL.match(inputs["gene_sets"]):

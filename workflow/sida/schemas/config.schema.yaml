@@ -216,9 +216,12 @@ properties:
                 description: The query's file.
                 type: string
               label:
-                description: A column of the query's own labels, used only to score it.
+                description: A column of the query's own labels, used only to tabulate and score it.
                 type: string
-                not: {enum: [best_label, predicted_label]}
+                not: {enum: [best_label, predicted_label, confident_label, population]}
+              batch:
+                description: A column of its samples, each of which is judged alone.
+                type: string
               layer:
                 description: Where its expression is, a layer's name or `raw`, if not in `X`.
                 type: string
@@ -235,7 +238,7 @@ properties:
                 description: Of a CSV or TSV matrix, if the names do not tell.
                 enum: [auto, genes_by_cells, cells_by_genes]
               align:
-                description: Whether to take it for one batch and remove its offset from the embedding.
+                description: Whether to remove each sample's offset from the embedding.
                 type: boolean
               as_batch:
                 description: Adds the layer `corrected`, as this batch of the reference would have measured it.

@@ -45,7 +45,11 @@ def _back_projected(fold: Fold, target: str) -> Projection:
 def _decoded(fold: Fold, target: str) -> Projection:
     assert fold.reference is not None
     columns = pd.Index(fold.holdout.test.genes).get_indexer(fold.reference.genes)
-    return Projection(partial(fold.reference.corrected, fold.embedding, target), columns=columns)
+    shared, decode = (
+        np.flatnonzero(columns >= 0),
+        partial(fold.reference.corrected, fold.embedding, target),
+    )
+    return Projection(lambda some: decode(shared[some]), columns=columns[shared])
 
 
 PROJECTIONS = {"baseline": _target_alone, "ingest": _back_projected, "corrected": _decoded}
@@ -58,7 +62,7 @@ def predict(
     holdout = fold.holdout
     if route == "direct":
         assert fold.reference is not None
-        mapped = fold.reference.map_values(holdout.test.values, holdout.test.genes)
+        mapped = fold.reference.map_values(*holdout.test.widest)
         yield "", mapped.table["best_label"].to_numpy(dtype=str)
         return
     from sida.benchmark.mapping.ingest import transfer_labels  # scanpy takes seconds to import

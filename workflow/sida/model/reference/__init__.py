@@ -1,8 +1,8 @@
 """A saved atlas that labels and embeds new cells. See docs/reference.md.
 
-Applying one needs only NumPy, SciPy and AnnData; `build` and `calibration` are loaded to fit one.
+Applying one needs only NumPy, SciPy and AnnData; the modules that fit one load on demand.
 """
 
-from sida.model.reference.model import Mapped, Reference
+from sida.model.reference.model import Reference
 
-__all__ = ["Mapped", "Reference"]
+__all__ = ["Reference"]

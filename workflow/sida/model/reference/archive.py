@@ -16,6 +16,8 @@ from typing import Any, TypeVar, get_args, get_type_hints
 import numpy as np
 
 from sida.core.errors import InputError
+from sida.model.constants import APPLYING
+from sida.model.reference.classifier import SCARCITY_TERMS, Classifier
 from sida.version import VERSION
 
 FORMAT = "sida reference"
@@ -28,6 +30,7 @@ MEMBERS = {
     "space.ids": "space/ids",
     "space.levels": "space/levels",
     "space.modelled": "space/modelled",
+    "space.detection": "space/detection",
     "classifier.type_names": "labeller/type_names",
     "classifier.discriminant.means": "labeller/discriminant/means",
     "classifier.discriminant.variances": "labeller/discriminant/variances",
@@ -41,6 +44,8 @@ MEMBERS = {
     "classifier.confidence_weights": "labeller/confidence_weights",
     "classifier.typical": "labeller/typical",
     "classifier.spread": "labeller/spread",
+    "classifier.allowance": "labeller/allowance",
+    "classifier.support": "labeller/support",
     "encoder.mean": "encoder/mean",
     "encoder.axes": "encoder/axes",
     "encoder.covariance": "encoder/covariance",
@@ -54,14 +59,26 @@ MEMBERS = {
     "decoder.departures": "decoder/departures",
     "centroids.centres": "territories/centres",
     "centroids.spreads": "territories/spreads",
+    "centroids.responses": "territories/responses",
     "landmarks.embedding": "landmarks/embedding",
     "landmarks.umap": "landmarks/umap",
+    "landmarks.islands": "landmarks/islands",
 }
-IN_HEADER = {"classifier.constants": "constants", "origin": "origin"}
+FOUNDING = {  # only in an extended reference
+    attribute.replace("classifier", "founding"): f"founding/{name}"
+    for attribute, name in MEMBERS.items()
+    if attribute.startswith("classifier.")
+}
+IN_HEADER = {
+    "classifier.constants": "constants",
+    "founding.constants": "constants",
+    "origin": "origin",
+}
 
 HEADER_OF_VERSION_1 = {
     "origin": {},
-    "constants": {  # format 1 left these to the code of its release
+    "constants": vars(APPLYING)
+    | {  # format 1 left these to the code of its release
         "scale_precision": 100.0,
         "depth_weight": 0.4,
         "angle_weight": 0.2,
@@ -73,19 +90,24 @@ HEADER_OF_VERSION_1 = {
         "type_term": 0.3,
         "query_prior_cells": 5.0,
         "umap_neighbours": 9.0,
+        "neighbours": 0.0,  # each cell alone, which leaves the neighbourhoods' constants unused
+        "known_slope": 0.0,
+        "shallow_weight": 0.0,
     },
 }
 
+ASSUMED_SUPPORT = 2.0
+"""The groups that each type of a format 1 file counts for, when it is extended."""
 Part = TypeVar("Part")
 
 
 def dump(reference: Any) -> bytes:
     header = {"format": FORMAT, "version": FORMAT_VERSION, "written_by": f"sida {VERSION}"}
-    header |= {key: attrgetter(attribute)(reference) for attribute, key in IN_HEADER.items()}
+    header |= {"constants": reference.classifier.constants, "origin": reference.origin}
     with zipfile.ZipFile(written := BytesIO(), "w") as file:
         # A bare ZipInfo has a fixed date, so equal references are equal files.
         file.writestr(zipfile.ZipInfo(HEADER), json.dumps(header, default=vars))
-        for attribute, name in MEMBERS.items():
+        for attribute, name in (MEMBERS | (FOUNDING if reference.founding else {})).items():
             array = np.asarray(attrgetter(attribute)(reference))
             member = zipfile.ZipInfo(f"{name}.npy")
             member.compress_type = zipfile.ZIP_DEFLATED if array.dtype.kind == "U" else 0
@@ -109,8 +131,22 @@ def _read_array(file: zipfile.ZipFile, name: str, axes: str, sizes: dict[str, in
     return array
 
 
+def _new_since_version_1(sizes: dict[str, int]) -> dict[str, Any]:
+    """What format 1 lacks, with the values under which it answers as it did."""
+    types, dimensions = sizes.get("types", 0), sizes.get("dimensions", 0)
+    return {
+        "space.detection": np.zeros(sizes["measured"], dtype=np.float32),
+        "classifier.allowance": 0.0,
+        "classifier.support": np.full(types, ASSUMED_SUPPORT),
+        "encoder.from_products": np.zeros((types, dimensions), dtype=np.float32),
+        "centroids.responses": np.zeros((types, 0, dimensions), dtype=np.float32),
+        "landmarks.islands": np.zeros((types, 3)),
+    }
+
+
 def _read(file: zipfile.ZipFile, header: dict[str, Any], kind: Any) -> Any:
     sizes: dict[str, int] = {}
+    members = MEMBERS | FOUNDING
 
     def read(attribute: str, hint: Any) -> Any:
         if attribute in IN_HEADER:
@@ -118,12 +154,20 @@ def _read(file: zipfile.ZipFile, header: dict[str, Any], kind: Any) -> Any:
             if isinstance(hint, type) and is_dataclass(hint):  # none may take today's value
                 return hint(**{name: float(saved[name]) for name in get_type_hints(hint)})
             return dict(saved)
-        if attribute == "encoder.from_products" and header["version"] == 1:
-            return np.zeros((sizes["types"], sizes["dimensions"]), dtype=np.float32)
+        if attribute == "founding":
+            if not any(name.startswith("founding/") for name in file.namelist()):
+                return None
+            hint, genes = Classifier, sizes["genes"]
+            sizes.clear()
+            sizes["genes"] = genes
+        if header["version"] == 1 and sizes and attribute in (new := _new_since_version_1(sizes)):
+            return new[attribute]
         if hint is float:
-            return float(_read_array(file, MEMBERS[attribute], "", sizes))
-        if attribute in MEMBERS:
-            return _read_array(file, MEMBERS[attribute], get_args(hint)[1], sizes)
+            return float(_read_array(file, members[attribute], "", sizes))
+        if attribute in members:
+            array = _read_array(file, members[attribute], get_args(hint)[1], sizes)
+            padded = header["version"] == 1 and attribute.endswith("confidence_weights")
+            return np.pad(array, (0, SCARCITY_TERMS)) if padded else array
         hints = get_type_hints(hint, include_extras=True).items()
         return hint(**{name: read(f"{attribute}.{name}".lstrip("."), h) for name, h in hints})
 

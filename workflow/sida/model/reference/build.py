@@ -8,12 +8,14 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from sida.core.cells import Expression
-from sida.core.groups import capped_sample, pair_codes, rows_by_group
+from sida.core.design import Design
+from sida.core.groups import capped_sample, pair_codes, rows_by_group, sum_by_group
 from sida.model.constants import FITTING
 from sida.model.features import chunks
 from sida.model.reference.calibration import fit_classifier
 from sida.model.reference.classifier import UNKNOWN, Classifier
 from sida.model.reference.decoder import Decoder
+from sida.model.reference.extension import lesson
 from sida.model.reference.genes import GeneSpace
 from sida.model.reference.model import Reference
 from sida.model.reference.placement import Centroids, Encoder, Landmarks
@@ -52,16 +54,21 @@ def _ridge(inputs: np.ndarray, outputs: np.ndarray | sparse.csr_matrix, cells: f
     return np.linalg.solve(gram + penalty * np.eye(len(gram)), moments).astype(np.float32)
 
 
-def _gene_space(expression: Expression, rows: np.ndarray) -> GeneSpace:
+def _gene_space(expression: Expression, rows: np.ndarray, types: np.ndarray) -> GeneSpace:
     values = expression.values[rows]
     totals = np.asarray(values.sum(axis=1)).ravel()
     levels = values.T @ (1 / np.where(totals > 0, totals, 1))
     ids = np.full(len(levels), "") if expression.gene_ids is None else expression.gene_ids
+    sizes = np.bincount(types[rows] + 1)
+    expressing = sum_by_group(values.sign(), types[rows] + 1, len(sizes))
+    sizeable = sizes >= min(FITTING.half_weight_cells, sizes.max())
+    detection = (expressing[sizeable].toarray() / sizes[sizeable, None]).min(axis=0)
     return GeneSpace(
         np.asarray(expression.genes, dtype=str),
         np.asarray(ids, dtype=str),
         (levels * CELL_TOTAL / levels.sum()).astype(np.float32),
         expression.variable,
+        detection.astype(np.float32),
     )
 
 
@@ -102,7 +109,7 @@ def _decoder(sample: Sample, axes: np.ndarray, batch_names: np.ndarray) -> Decod
     return Decoder(batch_names.astype(str), weights, offsets.astype(np.float32), departures)
 
 
-def _centroids(embedding: np.ndarray, types: np.ndarray) -> Centroids:
+def _centroids(embedding: np.ndarray, types: np.ndarray, design: Design | None) -> Centroids:
     known = np.flatnonzero(types >= 0)
     moments = [
         (points.mean(axis=0, dtype=np.float64), points.var(axis=0, dtype=np.float64).sum())
@@ -110,7 +117,13 @@ def _centroids(embedding: np.ndarray, types: np.ndarray) -> Centroids:
         for points in [embedding[known[rows]]]
     ]
     centres, spreads = (np.array(part, dtype=np.float32) for part in zip(*moments, strict=True))
-    return Centroids(centres, np.where(spreads > 0, spreads, spreads.mean()))
+    count = len(design.levels) if design else 0
+    responses = np.zeros((len(centres), count, embedding.shape[1]), dtype=np.float32)
+    for kind, own in enumerate(responses if design else ()):
+        assert design
+        found = design.effects(*design.sample_means(embedding, 1.0 * (types == kind)))
+        own[found.levels] = found.means - found.means.mean(axis=0)
+    return Centroids(centres, np.where(spreads > 0, spreads, spreads.mean()), responses)
 
 
 def _training_labels(fitted: Training) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -133,7 +146,7 @@ def build_reference(fitted: Training, embedding: np.ndarray) -> Reference:
     names, given, trusted = _training_labels(fitted)
     classifier = fit_classifier(logged, names, given, trusted, batch_codes, seed)
     rows = capped_sample(pair_codes(fitted.type_codes + 1, batch_codes), FITTING.encoder_cells, rng)
-    space = _gene_space(expression, rows)
+    space = _gene_space(expression, rows, trusted)
     sample = Sample(logged[rows], embedding[rows], batch_codes[rows])
     on_all_genes = replace(sample, logged=log_normalise(expression.values[rows]))
     encoder = _encoder(sample, fitted.axes, classifier)
@@ -142,7 +155,8 @@ def build_reference(fitted: Training, embedding: np.ndarray) -> Reference:
         classifier,
         encoder,
         _decoder(on_all_genes, space.widen(encoder.axes), expression.batch_names),
-        _centroids(embedding, trusted),
-        Landmarks(embedding[:0], np.zeros((0, 2), dtype=np.float32)),
-        fitted.origin,
+        _centroids(embedding, trusted, expression.design),
+        Landmarks(embedding[:0], np.zeros((0, 2), dtype=np.float32), np.zeros((len(names), 3))),
+        fitted.origin
+        | {"learned_from": [lesson("", len(embedding), expression.batch_names, names)]},
     )

@@ -1,6 +1,7 @@
 """Fitting the classifier, and calibrating it on batches that it was fitted without."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,18 +12,44 @@ from scipy.special import expit, log_expit, softmax
 from sida.core.groups import capped_sample, rows_by_group
 from sida.model.constants import APPLYING, FITTING
 from sida.model.features import chunks, profiles
+from sida.model.moments import group_weights
 from sida.model.reference.classifier import (
     Classifier,
+    Evidence,
     Scorer,
     confidence_terms,
 )
-from sida.model.training import batch_folds, train
+from sida.model.reference.neighbourhood import Context
+from sida.model.training import batch_folds, by_type_and_batch, train
+from sida.preprocess import CELL_TOTAL
 
 
 class HeldOut(NamedTuple):
     scores: np.ndarray
     misfit: np.ndarray
+    scarcity: np.ndarray
     rows: np.ndarray
+    degraded: np.ndarray
+
+
+class Fold(NamedTuple):
+    """A discriminant of the types `taught`, and cells that it was fitted without."""
+
+    read: Scorer
+    taught: np.ndarray
+    rows: np.ndarray
+
+    def widened(self, evidence: Evidence, count: int) -> Evidence:
+        """With a score for each of `count` types."""
+        scores = np.full((len(evidence.scores), count), -np.inf)
+        scores[:, self.taught] = evidence.scores
+        return evidence._replace(scores=scores)
+
+
+def deep_cells(cells: sparse.csr_matrix, types: np.ndarray) -> np.ndarray:
+    """For each type that occurs, the number of genes that a deep cell of it expresses."""
+    detected, groups = np.diff(cells.indptr)[types >= 0], rows_by_group(types[types >= 0])
+    return np.array([np.quantile(detected[rows], FITTING.deep_quantile) for rows in groups])
 
 
 def _scorer(
@@ -30,12 +57,7 @@ def _scorer(
 ) -> Scorer:
     model = train(unit, types, batch_codes, seed)
     log_prior = FITTING.prior_power * np.log(np.bincount(types[types >= 0]), dtype=np.float32)
-    detected = np.diff(unit.indptr)[types >= 0]
-    max_detected = [
-        np.quantile(detected[rows], FITTING.deep_quantile)
-        for rows in rows_by_group(types[types >= 0])
-    ]
-    return Scorer(model, log_prior, np.array(max_detected), slice(None), APPLYING)
+    return Scorer(model, log_prior, deep_cells(unit, types), slice(None), APPLYING)
 
 
 def _splits(types: np.ndarray, batch_codes: np.ndarray, seed: int) -> Iterator[np.ndarray]:
@@ -45,16 +67,15 @@ def _splits(types: np.ndarray, batch_codes: np.ndarray, seed: int) -> Iterator[n
     yield np.random.default_rng(seed).permutation(len(types)) % FITTING.folds
 
 
-def _held_out(
-    logged: sparse.csr_matrix,
+def _folds(
     unit: sparse.csr_matrix,
     given: np.ndarray,
     trusted: np.ndarray,
     batch_codes: np.ndarray,
     folds: np.ndarray,
     seed: int,
-) -> Iterator[HeldOut]:
-    """Evidence on each fold's cells of the types that the other folds can teach."""
+) -> Iterator[Fold]:
+    """With each fold's cells of the types that the other folds can teach."""
     count = trusted.max() + 1
     for fold in np.unique(folds):
         sizes = np.bincount(trusted[(folds != fold) & (trusted >= 0)], minlength=count)
@@ -67,12 +88,64 @@ def _held_out(
         ]
         teaching = (folds != fold) & np.isin(trusted, taught)
         codes = np.where(teaching, np.searchsorted(taught, trusted), -1)
-        read = _scorer(unit, codes, batch_codes, seed)
-        for chunk in chunks(len(rows)):
-            evidence = read(logged[rows[chunk]].toarray())
-            scores = np.full((len(evidence.scores), count), -np.inf)
-            scores[:, taught] = evidence.scores
-            yield HeldOut(scores, evidence.misfit, rows[chunk])
+        yield Fold(_scorer(unit, codes, batch_codes, seed), taught, rows)
+
+
+def _shallow(logged: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The same cells, as if with few counts."""
+    low, high = np.log(FITTING.shallow_counts)
+    counts = np.exp(rng.uniform(low, high, (len(logged), 1))) / CELL_TOTAL
+    rates, drawn = np.expm1(logged) * counts, np.zeros_like(logged)
+    drawn[rates > 0] = rng.poisson(rates[rates > 0])
+    return np.log1p(drawn / counts, dtype=np.float32)
+
+
+def _held_out(logged: sparse.csr_matrix, fold: Fold, count: int, seed: int) -> Iterator[HeldOut]:
+    """The fold's cells as they are, and then some of them shallow, and some with few genes."""
+    rng = np.random.default_rng(seed)
+
+    def tried(rows: np.ndarray, evidence: Evidence, degraded: bool) -> HeldOut:
+        scores = fold.widened(evidence, count).scores
+        return HeldOut(
+            scores, evidence.misfit, evidence.scarcity, rows, np.full(len(rows), degraded)
+        )
+
+    for rows in (fold.rows[chunk] for chunk in chunks(len(fold.rows))):
+        yield tried(rows, fold.read(logged[rows].toarray()), False)
+    rows = rng.permutation(fold.rows)[: FITTING.degraded_cells]
+    dense, found = logged[rows].toarray(), rng.random(logged.shape[1]) < FITTING.few_genes
+    yield tried(rows, fold.read(_shallow(dense, rng)), True)
+    yield tried(rows, replace(fold.read, found=found)(dense[:, found]), True)
+
+
+def _pooled(batch_codes: np.ndarray) -> list[np.ndarray]:
+    """The rows of each batch. A quantile of a few cells is too low, so small batches are one."""
+    small = np.bincount(batch_codes)[batch_codes] < FITTING.pooled_batch_cells
+    return rows_by_group(np.where(small, -1, batch_codes))
+
+
+def _batch_weights(batches: list[np.ndarray]) -> np.ndarray:
+    return np.array([1 / (1 / len(b) + 1 / FITTING.half_weight_batch_cells) for b in batches])
+
+
+def _allowance(
+    classifier: Classifier, logged: sparse.csr_matrix, folds: list[Fold], batch_codes: np.ndarray
+) -> float:
+    """Map each fold's largest batch as a sample, and make room for the typical one's novelty."""
+    batches, highs = (
+        [fold.rows[max(_pooled(batch_codes[fold.rows]), key=len)] for fold in folds],
+        [],
+    )
+    for fold, rows in zip(folds, batches, strict=True):
+        cells = logged[rows[:: -(-len(rows) // FITTING.judged_batch_cells)]].toarray()
+        own = classifier.predict(
+            evidence := fold.widened(fold.read(cells), len(classifier.type_names))
+        )
+        context = Context.of(fold.read, evidence, own)
+        highs.append(
+            np.quantile(context.revise(context.links, own, 0).novelty, FITTING.known_quantiles[1])
+        )
+    return max(0.0, _typical(np.array(highs), _batch_weights(batches)) - FITTING.usual_novelty)
 
 
 def _typical(values: np.ndarray, weights: np.ndarray) -> float:
@@ -142,33 +215,34 @@ def fit_classifier(
     """
     unit = profiles(logged)
     read = _scorer(unit, trusted, batch_codes, seed)
-    for folds in _splits(trusted, batch_codes, seed):
-        if parts := list(_held_out(logged, unit, given, trusted, batch_codes, folds, seed)):
+    for dealt in _splits(trusted, batch_codes, seed):
+        if folds := list(_folds(unit, given, trusted, batch_codes, dealt, seed)):
             break
     else:  # too few labels to hold any out
-        rows = np.flatnonzero(given >= 0)
-        parts = [HeldOut(*read(logged[rows].toarray())[:2], rows)]
-    scores, misfit, rows = map(np.concatenate, zip(*parts, strict=True))
-    truth, batches = given[rows], rows_by_group(batch_codes[rows])
-    weights = np.array(
-        [1 / (1 / len(batch) + 1 / FITTING.half_weight_batch_cells) for batch in batches]
-    )
-    typical, spread = _novelty_scale(misfit, batches, weights)
-    right = scores.argmax(axis=1) == truth
-    weights = _cell_weights(right, batches, weights)
-    weight = _fit_temperature(scores, truth, weights)
-    terms = confidence_terms(
-        softmax(weight * scores, axis=1), (misfit - typical) / spread, APPLYING
-    )
-    confidence = _fit_confidence(terms, right, weights)
-    return Classifier(
+        folds = [Fold(read, np.arange(len(names)), np.flatnonzero(given >= 0))]
+    parts = (part for fold in folds for part in _held_out(logged, fold, len(names), seed))
+    scores, misfit, scarcity, rows, degraded = map(np.concatenate, zip(*parts, strict=True))
+    truth, intact = given[rows], np.flatnonzero(~degraded)
+    batches = _pooled(batch_codes[rows[intact]])
+    typical, spread = _novelty_scale(misfit[intact], batches, _batch_weights(batches))
+    right, weights = scores.argmax(axis=1) == truth, np.zeros(len(given))
+    weights[rows[intact]] = _cell_weights(right[intact], batches, _batch_weights(batches))
+    weight = _fit_temperature(scores[intact], truth[intact], weights[rows[intact]])
+    proba, scaled = softmax(weight * scores, axis=1), (misfit - typical) / spread
+    terms = confidence_terms(proba, scaled, scarcity, APPLYING)
+    shallow = float(np.quantile(-scarcity[intact, 0], FITTING.deep_quantile))
+    groups = by_type_and_batch(unit, trusted, batch_codes, seed)
+    classifier = Classifier(
         names,
         read.whole,
         read.log_prior,
         read.max_detected,
         weight,
-        confidence,
+        _fit_confidence(terms, right, weights[rows]),
         typical,
         spread,
-        APPLYING,
+        replace(APPLYING, shallow=min(APPLYING.shallow, shallow)),
+        0.0,
+        np.bincount(trusted[groups.first], group_weights(groups.sizes)),
     )
+    return replace(classifier, allowance=_allowance(classifier, logged, folds, batch_codes))

@@ -14,12 +14,15 @@ from sida.harmonise.genes import mostly_ensembl
 LEAST_COVERAGE = 0.05
 """The share of the model's genes that a query must have."""
 
+COMMON_GENES = 200
+SURELY_SEEN = 10
+"""A gene that so many cells should express is not silent by chance."""
 Names = Sequence[str] | np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """How to read one query. It depends on the query's genes alone, never on its cells."""
+    """How to read one query. It depends on which genes it measured, and not on their values."""
 
     positions: np.ndarray
     """For each of the query's columns, its position among the reference's genes, or -1."""
@@ -34,8 +37,8 @@ class Match:
     def coverage(self) -> float:
         return float(self.found.mean())
 
-    def logged(self, values: sparse.csr_matrix) -> np.ndarray:
-        """Dense log expression of the model's genes that were found. Repeats are summed."""
+    def logged(self, values: sparse.csr_matrix) -> sparse.csr_matrix:
+        """Log expression of the model's genes that were found. Repeats are summed."""
         columns = np.flatnonzero(self.targets >= 0)
         places = (np.cumsum(self.found) - 1)[self.targets[columns]]
         picker = sparse.csr_matrix(
@@ -46,7 +49,7 @@ class Match:
         picked = values @ picker
         scale = self.total / np.where(totals > 0, totals, 1)
         picked.data = np.log1p(picked.data * np.repeat(scale, np.diff(picked.indptr)))
-        return picked.astype(np.float32, copy=False).toarray()
+        return picked.astype(np.float32, copy=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,8 @@ class GeneSpace:
     """Each gene's mean in counts per 10,000."""
     modelled: Annotated[np.ndarray, "genes"]
     """The positions of the model's genes."""
+    detection: Annotated[np.ndarray, "measured"]
+    """The share of cells that express each gene, in the type where that is least."""
 
     def __post_init__(self) -> None:
         if not np.isin(self.modelled, np.arange(len(self.names))).all():
@@ -80,16 +85,37 @@ class GeneSpace:
                 positions[column] = at
         return positions
 
-    def match(self, names: Names, ids: Names | None, source: str) -> Match:
-        positions = self._positions(names, [""] * len(names) if ids is None else ids)
+    def _at(self, positions: np.ndarray) -> Match:
         in_model = np.full(len(self.names) + 1, -1)
         in_model[self.modelled] = np.arange(len(self.modelled))
-        match = Match(
+        return Match(
             positions=positions,
             targets=in_model[positions],
             found=np.isin(self.modelled, positions),
             total=float(self.levels[np.unique(positions[positions >= 0])].sum()),
         )
+
+    def without_filled(self, match: Match, seen: np.ndarray, limit: float) -> Match:
+        """Take a sample's silent genes for unmeasured, if many that all types express are.
+
+        `seen` is the number of its cells that express each of its columns.
+        """
+        shared = match.positions >= 0
+        seen, usual = (
+            np.bincount(match.positions[shared], seen[shared], len(self.names)),
+            self.detection * np.isin(np.arange(len(self.names)), match.positions),
+        )
+        common = np.argsort(usual)[-COMMON_GENES:]
+        expected = usual[common] * seen[common].sum() / (usual[common] @ (seen[common] > 0) + 1e-9)
+        silent = seen[common][expected >= SURELY_SEEN] == 0
+        if len(silent) < SURELY_SEEN or silent.mean() <= limit:
+            return match
+        measured = self._at(np.where(shared & (seen[match.positions] > 0), match.positions, -1))
+        return measured if measured.coverage >= LEAST_COVERAGE else match
+
+    def match(self, names: Names, ids: Names | None, source: str) -> Match:
+        positions = self._positions(names, [""] * len(names) if ids is None else ids)
+        match = self._at(positions)
         if match.coverage < LEAST_COVERAGE:
             named = [name for name in map(str, names) if name]
             raise InputError(

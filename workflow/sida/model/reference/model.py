@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from io import BytesIO
 from pathlib import Path
@@ -13,66 +13,36 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from sida.core.columns import categorical, check_key
+from sida.core.additions import add_columns, set_aside
+from sida.core.columns import as_text, check_key, constant
 from sida.core.errors import InputError, warn
 from sida.core.files import atomic
 from sida.core.findings import Findings
 from sida.core.groups import capped_sample
-from sida.core.messages import counted
 from sida.harmonise.genes import name_genes
 from sida.harmonise.values import linear_values, slot_genes
 from sida.model.features import chunks
 from sida.model.reference import archive
-from sida.model.reference.classifier import NOVELTY_LIMIT, UNKNOWN, Classifier
+from sida.model.reference.classifier import Classifier
 from sida.model.reference.decoder import Decoder
 from sida.model.reference.genes import GeneSpace, Match, Names
+from sida.model.reference.mapping import Mapped, Mapping, Query
+from sida.model.reference.outputs import CORRECTED, OwnColumns, add_to, doubts, is_stale
 from sida.model.reference.placement import Centroids, Encoder, Landmarks
 
-EMBEDDING, UMAP, CORRECTED, RECORD = "X_sida_plus", "X_umap", "corrected", "sida_map"
 CORRECTED_CHUNK = 1_024
 LANDMARKS = 5_000
-GOOD_COVERAGE = 0.5
-
-
-@dataclass(frozen=True, eq=False)
-class Mapped:
-    table: pd.DataFrame
-    """best_label, predicted_label, confidence and novelty, with a row for each cell."""
-    embedding: np.ndarray
-    umap: np.ndarray | None
-    match: Match
-    reference: Reference
-
-    @property
-    def coverage(self) -> float:
-        """The share of the model's genes that the query has."""
-        return self.match.coverage
-
-    def add_to(self, adata: AnnData, as_batch: str | None, key_added: str | None) -> None:
-        """Add all but the corrected layer, which is large enough to need streaming."""
-        for name, values in self.table.items():
-            adata.obs[name] = values.array
-        adata.obsm[key_added or EMBEDDING] = self.embedding
-        if self.umap is not None:
-            if UMAP in adata.obsm:
-                adata.obsm.setdefault(f"{UMAP}_query", adata.obsm[UMAP])
-            adata.obsm[UMAP] = self.umap
-        record: dict[str, Any] = {
-            "coverage": self.coverage,
-            "genes_found": int(self.match.found.sum()),
-            "genes_missing": self.reference.model_genes[~self.match.found].astype(object),
-        }
-        adata.uns[RECORD] = record | ({} if as_batch is None else {"as_batch": str(as_batch)})
 
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """A saved atlas. Each cell is mapped on its own, whatever else is in the query.
+    """A saved atlas, which labels and embeds new cells and can learn from them.
 
     Attributes
     ----------
     origin
-        The seed, settings, label hierarchy and constants of its fit. Empty for format 1.
+        The seed, settings, label hierarchy, design and constants of its fit, and under
+        `"learned_from"` each set of cells that taught it. Format 1 has none of these.
 
     Examples
     --------
@@ -88,6 +58,12 @@ class Reference:
     centroids: Centroids
     landmarks: Landmarks
     origin: dict[str, Any]
+    founding: Classifier | None = None
+    """Once extended, the first classifier, which goes on placing cells where it did."""
+
+    def __post_init__(self) -> None:
+        if len((self.founding or self.classifier).type_names) != len(self.encoder.from_types):
+            raise ValueError("the encoder does not fit the types")
 
     def with_umap(
         self, embedding: np.ndarray, umap: np.ndarray, labels: np.ndarray, seed: int = 0
@@ -100,7 +76,9 @@ class Reference:
         types = np.unique(labels, return_inverse=True)[1]
         rows = capped_sample(types, LANDMARKS, np.random.default_rng(seed))
         points = np.asarray(umap, dtype=np.float32)[rows]
-        return replace(self, landmarks=Landmarks(embedding[rows], points))
+        return replace(
+            self, landmarks=Landmarks(embedding[rows], points, 0 * self.landmarks.islands)
+        )
 
     @classmethod
     def load(cls, path: str | Path | BytesIO) -> Reference:
@@ -195,12 +173,15 @@ class Reference:
             shape = (block.shape[0], len(match.positions))
             yield sparse.csr_matrix((block.data, columns[block.indices], block.indptr), shape)
 
-    def match_genes(self, var: pd.DataFrame, source: str, gene_column: str | None = None) -> Match:
+    def match_genes(
+        self, var: pd.DataFrame, source: str, gene_column: str | None = None
+    ) -> tuple[Match, np.ndarray]:
+        """With each column's name."""
         findings = Findings()
         genes = name_genes(var, source, findings, gene_column)
         match = self.space.match(genes.symbols, genes.ids, source)
         warn(findings.warnings)
-        return match
+        return match, np.array(genes.symbols, dtype=str)
 
     def add_corrected(
         self,
@@ -211,53 +192,37 @@ class Reference:
         gene_column: str | None = None,
     ) -> None:
         """Add `layers["corrected"]` from the embedding, and mark its genes in `var`."""
-        match = self.match_genes(adata.var, source, gene_column)
+        match, _ = self.match_genes(adata.var, source, gene_column)
         blocks = self.corrected_blocks(embedding, as_batch, match)
+        if CORRECTED in adata.layers:
+            set_aside(adata.layers, CORRECTED, "layers")
         adata.layers[CORRECTED] = sparse.vstack(list(blocks), format="csr")
-        adata.var[CORRECTED] = match.positions >= 0
+        add_columns(adata.var, {CORRECTED: match.positions >= 0}, "var")
 
-    def map_blocks(
-        self, blocks: Iterable[sparse.csr_matrix], match: Match, source: str, align: bool = False
+    def map_query(self, query: Query, source: str, align: bool = False) -> Mapped:
+        mapped = Mapping(self, query).run(align)
+        warn(doubts(mapped, query.match, source))
+        return mapped
+
+    def map_values(
+        self,
+        values: sparse.csr_matrix,
+        genes: Names,
+        samples: np.ndarray | None = None,
+        align: bool = False,
     ) -> Mapped:
-        """Map consecutive blocks of rows of linear values, holding one block at a time."""
-        read = self.classifier.scorer(match.found)
-        encoder = self.encoder.restricted(match.found)
-        constants, parts = self.classifier.constants, []
-        for block in blocks:
-            for rows in chunks(block.shape[0]):
-                logged = match.logged(block[rows])
-                proba, confidence, novelty = self.classifier.predict(evidence := read(logged))
-                best = np.where(logged.any(axis=1), proba.argmax(axis=1), -1)
-                points = encoder.embed(logged, proba, evidence.products)
-                parts.append((best, confidence, novelty, points))
-        if not parts:
-            raise InputError(f"{source}: there are no cells in it.")
-        best, confidence, novelty, embedding = map(np.concatenate, zip(*parts, strict=True))
-        parts.clear()
-        novelty[best < 0] = constants.empty_novelty
-        predicted = np.where(novelty > NOVELTY_LIMIT, -1, best)
-        if align:
-            embedding = self.centroids.align(embedding, predicted, constants.query_prior_cells)
-        names = [*self.types.tolist(), UNKNOWN]
-        table = {
-            "best_label": categorical(names, best),
-            "predicted_label": categorical(names, predicted),
-            "confidence": np.where((np.array(names) == UNKNOWN)[best], 0, confidence),
-            "novelty": novelty,
-        }
-        _report(match, int((best < 0).sum()), source)
-        umap = self.landmarks.place(embedding, int(constants.umap_neighbours))
-        return Mapped(pd.DataFrame(table), embedding, umap, match, self)
-
-    def map_values(self, values: sparse.csr_matrix, genes: Names) -> Mapped:
         """Map a cells × genes matrix of counts or per-million values."""
-        return self.map_blocks([values], self.space.match(genes, None, "query"), "query")
+        named = constant("", values.shape[0]) if samples is None else as_text(samples)
+        match, names = self.space.match(genes, None, "query"), np.asarray(genes, dtype=str)
+        return self.map_query(Query(lambda: [values], match, names, named), "query", align)
 
     def map(
         self,
         adata: AnnData,
         as_batch: str | None = None,
         *,
+        batch_key: str | Sequence[str] | None = None,
+        label_key: str | None = None,
         align: bool = False,
         key_added: str | None = None,
         layer: str | None = None,
@@ -274,8 +239,12 @@ class Reference:
             Cells × genes. Genes are matched by id or name, in any order.
         as_batch
             Adds `layers["corrected"]`: expression as this batch would have measured it.
+        batch_key
+            The column or columns of `obs` that name its samples, each of which is judged alone.
+        label_key
+            A column of its own labels. They are only tabulated against the predicted ones.
         align
-            Take the query for one batch, and remove its offset from the embedding.
+            Remove each sample's offset from the embedding.
         key_added
             The embedding's key in `obsm`. By default `"X_sida_plus"`.
         layer, values, gene_column
@@ -298,29 +267,69 @@ class Reference:
         source = _source
         if as_batch is not None:
             self.decoder.position(as_batch)
-        match = self.match_genes(slot_genes(adata, layer), source, gene_column)
+        own = OwnColumns.of(adata.obs, batch_key, label_key, source)
+        match, genes = self.match_genes(slot_genes(adata, layer), source, gene_column)
         findings = Findings()
         linear, _ = linear_values(adata, source, layer, values, findings)
         warn(findings.warnings)
-        mapped = self.map_blocks([linear], match, source, align)
+        mapped = self.map_query(Query(lambda: [linear], match, genes, own.samples), source, align)
         if copy:
             adata = adata.to_memory() if adata.isbacked else adata.copy()
-        mapped.add_to(adata, as_batch, key_added)
+        if CORRECTED in adata.layers and is_stale(adata.uns):
+            set_aside(adata.layers, CORRECTED, "layers")
+        add_to(adata, mapped, self.model_genes, own, as_batch, key_added)
         if as_batch is not None:
             self.add_corrected(adata, mapped.embedding, as_batch, source, gene_column)
         return adata
 
+    def extend(
+        self,
+        adata: AnnData,
+        batch_key: str | Sequence[str],
+        label_key: str,
+        *,
+        layer: str | None = None,
+        values: str = "auto",
+        gene_column: str | None = None,
+        label_table: str | Path | None = None,
+        _source: str = "adata",
+    ) -> Reference:
+        """Learn new samples and new types, without the atlas's own cells.
 
-def _report(match: Match, empty: int, source: str) -> None:
-    messages = []
-    if match.coverage < GOOD_COVERAGE:
-        messages.append(
-            f"{source}: has only {match.coverage:.0%} of the model's genes, so its labels are less "
-            "sure. Map the data with all its genes, if you can."
+        Parameters
+        ----------
+        adata, batch_key, label_key, layer, values, gene_column, label_table
+            As for `integrate`.
+
+        Returns
+        -------
+        Reference
+            A new one, which places every cell [where this one does](reference.md#extending).
+
+        Examples
+        --------
+        >>> grown = reference.extend(query, "batch", "cell_type")
+        >>> len(grown.origin["learned_from"])
+        2
+        """
+        from sida.harmonise.single import cells_from
+        from sida.model.reference.extension import extended
+
+        cells, _ = cells_from(
+            adata,
+            batch_key=batch_key,
+            label_key=label_key,
+            source=_source,
+            layer=layer,
+            values=values,
+            labels=Path(label_table) if label_table else None,
+            gene_column=gene_column,
+            findings=(findings := Findings()),
+            design=False,
         )
-    if empty:
-        messages.append(
-            f"{source}: no counts in the model's genes for {counted(empty, 'cell')}. They keep "
-            f"their rows, as {UNKNOWN!r}. Filter them out beforehand."
-        )
-    warn(messages)
+        warn(findings.warnings)
+        if not len(cells.types):
+            raise InputError(
+                f"{_source}: no cell has a label, so there is nothing to learn. Label some."
+            )
+        return extended(self, cells, _source)

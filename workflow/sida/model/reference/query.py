@@ -1,17 +1,21 @@
 """Mapping one file onto a reference: what `sida map` and the workflow both do."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import anndata as ad
+import numpy as np
 
+from sida.core.additions import add_columns, set_aside
 from sida.core.columns import check_key
 from sida.core.errors import warn
 from sida.core.findings import Findings
 from sida.harmonise.streaming import can_stream, opened, write_extended
 from sida.io.h5ad import write_h5ad
 from sida.model.reference import Reference
-from sida.model.reference.model import CORRECTED
+from sida.model.reference.mapping import Query
+from sida.model.reference.outputs import CORRECTED, OwnColumns, add_to, is_stale
 
 
 def map_file(
@@ -20,6 +24,8 @@ def map_file(
     out: str | Path,
     *,
     as_batch: str | None = None,
+    batch_key: str | Sequence[str] | None = None,
+    label_key: str | None = None,
     align: bool = False,
     key_added: str | None = None,
     layer: str | None = None,
@@ -39,10 +45,14 @@ def map_file(
     if reading or not can_stream(path, layer):
         from sida.io.readers import read_cells
 
-        adata = read_cells(path, slot=layer, **reading)
+        adata = read_cells(
+            path, slot=layer, cell_columns=[*np.atleast_1d(batch_key or []), label_key], **reading
+        )
         reference.map(
             adata,
             as_batch,
+            batch_key=batch_key,
+            label_key=label_key,
             align=align,
             key_added=key_added,
             layer=layer,
@@ -56,16 +66,20 @@ def map_file(
 
     findings = Findings()
     with opened(path, layer) as stream:
-        match = reference.match_genes(stream.genes, source, gene_column)
+        own = OwnColumns.of(stream.shell.obs, batch_key, label_key, source)
+        match, genes = reference.match_genes(stream.genes, source, gene_column)
         kind = stream.kind_of_values(values, findings)
         warn(findings.warnings)
-        mapped = reference.map_blocks(stream.blocks(kind), match, source, align)
-    shell, layers = stream.shell, {}
-    mapped.add_to(shell, as_batch, key_added)
+        query = Query(lambda: stream.blocks(kind), match, genes, own.samples)
+        mapped = reference.map_query(query, source, align)
+    shell, layers, names = stream.shell, {}, dict(zip(stream.layers, stream.layers, strict=True))
+    if CORRECTED in names and (as_batch is not None or is_stale(stream.records)):
+        set_aside(names, CORRECTED, "layers")
+    add_to(shell, mapped, reference.model_genes, own, as_batch, key_added)
     if as_batch is not None:
         if layer == "raw":  # a layer has the genes of X
-            match = reference.match_genes(shell.var, source, gene_column)
-        shell.var[CORRECTED] = match.positions >= 0
+            match, _ = reference.match_genes(shell.var, source, gene_column)
+        add_columns(shell.var, {CORRECTED: match.positions >= 0}, "var")
         layers[CORRECTED] = reference.corrected_blocks(mapped.embedding, as_batch, match)
-    write_extended(path, out, shell, layers)
+    write_extended(path, out, shell, layers, {old: new for new, old in names.items() if new != old})
     return shell

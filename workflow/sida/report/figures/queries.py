@@ -29,6 +29,11 @@ def on_reference(
         draw_cells(panel, reference, np.full(len(reference), BACKGROUND), total)
     draw_cells(by_type, points, coloured(labels, colours), total)
     dots = draw_cells(by_novelty, points, obs["novelty"].to_numpy(dtype=float), total)
+    for population, rows in (
+        obs.reset_index(drop=True).groupby("population", observed=True).groups.items()
+    ):
+        top = np.median(points[rows, 0]), points[rows, 1].max()
+        by_type.annotate(population, top, (0, 2), textcoords="offset points", ha="center", size=6)
     by_type.set_title("Predicted type")
     by_novelty.set_title("Novelty")
     figure.colorbar(dots, ax=by_novelty, shrink=0.7, aspect=30)
