@@ -9,6 +9,7 @@ dependencies:
   - openpyxl=3.1
   - opentsne=1.0.4
   - pandas=3.0.6
+  - plotly
   - pooch=1.9.0
   # scanpy.tl.ingest works with these three together.
   - scanpy=1.12.4

@@ -242,7 +242,7 @@ def test_h5ad_matrix_is_held_once(stored):
     cells, _ = cells_from(read_cells(path), batch_key="batch", label_key=None, source=path)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 1.35 * 8 * count * width
+    assert peak < 1.35 * (8 if stored is np.float32 else 16) * count * width
     assert cells.expression.values.dtype == np.float32
     np.testing.assert_array_equal(
         cells.expression.values[-1].toarray()[0], 1 + np.arange(width) % 7

@@ -21,6 +21,7 @@ def to_total(counts, total):
 FORMS = [
     ("counts", lambda counts: counts),
     ("per_million", lambda counts: to_total(counts, 1e6)),
+    ("normalised", lambda counts: to_total(counts, 1e4)),
     ("log", np.log1p),
     ("log", lambda counts: np.log1p(to_total(counts, 1e4))),
     ("log2", lambda counts: np.log2(1 + to_total(counts, 1e6))),
@@ -48,7 +49,7 @@ def test_every_scale_gives_the_same_normalised_values(form, seed, declared):
     np.testing.assert_array_equal(adata.X.toarray(), before)
 
 
-@pytest.mark.parametrize(("kind", "convert"), FORMS[3:])
+@pytest.mark.parametrize(("kind", "convert"), FORMS[4:])
 def test_logarithms_are_known_after_genes_are_cut(kind, convert):
     findings = Findings()
     assert linear_values(converted(convert)[0][:, :60].copy(), "in", findings=findings)[1] == kind
@@ -56,15 +57,15 @@ def test_logarithms_are_known_after_genes_are_cut(kind, convert):
 
 
 @pytest.mark.parametrize(
-    ("declared", "convert"), [("counts", np.log1p), ("log", FORMS[0][1]), ("log", FORMS[4][1])]
+    ("declared", "convert"), [("counts", np.log1p), ("log", FORMS[0][1]), ("log", FORMS[5][1])]
 )
 def test_wrong_declaration_is_refused(declared, convert):
     with pytest.raises(InputError, match=f"declared as '{declared}', but X holds"):
         linear_values(converted(convert)[0], "in", kind=declared)
 
 
-def test_fractional_counts_are_counts():
-    adata, _ = converted(lambda counts: -256 * np.log1p(-np.minimum(counts, 200) / 256))
+def test_estimated_counts_are_counts():
+    adata, _ = converted(lambda counts: np.where(counts > 3, 1.1 * counts, counts))
     values, kind = linear_values(adata, "in")
     assert kind == "counts" and (values != adata.X).nnz == 0
 
@@ -89,7 +90,7 @@ def test_one_bad_value_in_the_last_row_names_the_slots_that_work(value, cause):
 
 
 def test_file_with_one_logged_batch_is_refused():
-    adata, counts = converted(FORMS[3][1])
+    adata, counts = converted(FORMS[4][1])
     logged = (adata.obs["batch"] == "b1").to_numpy()[:, None]
     adata.X = np.where(logged, adata.X.toarray(), counts.toarray())
     with pytest.raises(InputError, match="cells hold logarithms and the others do not"):

@@ -4,7 +4,7 @@ rule changes:
         cells=CELLS,
         fit=settling_fit,
     output:
-        pseudobulk="results/{collection}/pseudobulk.h5ad",
+        pseudobulk=f"{RESULTS}pseudobulk.h5ad",
         responses=table_file("responses", "What changed"),
         differential_expression=table_file("differential_expression", "What changed"),
         abundance=table_file("abundance", "What changed"),

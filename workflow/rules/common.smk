@@ -10,22 +10,10 @@ from sida.io.download import cached_path
 from sida.core.errors import InputError
 from sida.methods import catalogue
 from sida.pipeline import contents
-from sida.pipeline.config import studies
+from sida.pipeline.config import load, studies
 from sida.pipeline.digest import digest, file_digest
 
 WORKFLOW = Path(str(workflow.current_basedir)).parent
-WORK = "results/{collection}/work"
-TABLES = "results/{collection}/tables"
-FIGURES = "results/{collection}/figures"
-LOGS = "results/{collection}/logs"
-CELLS = f"{WORK}/cells.h5ad"
-REDUCTIONS = f"{WORK}/reductions.npz"
-REFERENCE = "results/{collection}/reference.sida"
-QUERY = "results/{collection}/queries/{query}.h5ad"
-FIT = f"{WORK}/fits/{{method}}/{{holdout}}.{{seed}}.npz"
-REFERENCE_UMAP = f"{WORK}/layouts/{catalogue.DEFAULT}.umap.npz"
-GENE_SETS = f"{WORK}/gene_sets.json"
-
 # A config given with --configfile replaces the default one, so the demo does not come along.
 if "collections" not in config:
 
@@ -33,12 +21,30 @@ if "collections" not in config:
 
 
 try:
+    for path in workflow.configfiles:
+        load(path)  # Snakemake lets a repeated key pass
     STUDIES = studies(config, " and ".join(map(os.path.relpath, workflow.configfiles)) or "config")
     DATASETS = {name: sheet.parse_samples(study["samples"])[0] for name, study in STUDIES.items()}
 except InputError as error:
     raise WorkflowError(str(error)) from None
 for name, datasets in DATASETS.items():
     STUDIES[name]["conditions"] = any(each.condition or each.condition_column for each in datasets)
+
+FLAT = config.get("flat", False)
+CATEGORY = next(iter(STUDIES)) if FLAT else "{collection}"
+RESULTS = "" if FLAT else "results/{collection}/"
+WORK = f"{RESULTS}work"
+TABLES = f"{RESULTS}tables"
+FIGURES = f"{RESULTS}figures"
+LOGS = f"{RESULTS}logs"
+CELLS = f"{WORK}/cells.h5ad"
+OWN = f"{WORK}/own.h5ad"
+REDUCTIONS = f"{WORK}/reductions.npz"
+REFERENCE = f"{RESULTS}reference.sida"
+QUERY = f"{RESULTS}queries/{{query}}.h5ad"
+FIT = f"{WORK}/fits/{{method}}/{{holdout}}.{{seed}}.npz"
+REFERENCE_UMAP = f"{WORK}/layouts/{catalogue.DEFAULT}.umap.npz"
+GENE_SETS = f"{WORK}/gene_sets.json"
 
 
 wildcard_constraints:
@@ -50,8 +56,12 @@ wildcard_constraints:
     seed=r"\d+",
 
 
+def collection(wildcards):
+    return next(iter(STUDIES)) if FLAT else wildcards.collection
+
+
 def study(wildcards):
-    return STUDIES[wildcards.collection]
+    return STUDIES[collection(wildcards)]
 
 
 def option(*keys):
@@ -88,7 +98,8 @@ def code(script, *modules):
 
 def downloads(wildcards):
     return [
-        (file.address, file.checksum) for file in sheet.remote_files(DATASETS[wildcards.collection])
+        (file.address, file.checksum)
+        for file in sheet.remote_files(DATASETS[collection(wildcards)])
     ]
 
 
@@ -105,7 +116,7 @@ def query_digest(wildcards):
 
 def source_files(wildcards):
     named = [study(wildcards)[key] for key in ("samples", "labels", "orthologues")]
-    data = sheet.local_files(DATASETS[wildcards.collection], study(wildcards)["data_dir"])
+    data = sheet.local_files(DATASETS[collection(wildcards)], study(wildcards)["data_dir"])
     return [*map(Path, filter(None, named)), *data]
 
 
@@ -118,7 +129,7 @@ def downloaded(wildcards):
 
 
 def fits(wildcards, methods, holdout, seed=0):
-    return expand(FIT, collection=wildcards.collection, method=methods, holdout=holdout, seed=seed)
+    return expand(FIT, collection=collection(wildcards), method=methods, holdout=holdout, seed=seed)
 
 
 def embedding(wildcards, name, seed=None):
@@ -143,10 +154,18 @@ def every_fit(wildcards):
     return [path for job in contents.fits(study(wildcards)) for path in fits(wildcards, *job)]
 
 
-def spoiled_fit(wildcards):
-    """What sees no labels is fitted once a seed, whatever happens to the labels."""
-    supervised = wildcards.method in study(wildcards)["methods"] and method(wildcards).supervised
-    return fits(wildcards, wildcards.method, "scoreboard", wildcards.seed)[0] if supervised else []
+def scoreboard_inputs(wildcards):
+    """For each seed. What sees no labels is fitted once, whatever happens to the labels."""
+    options, name = study(wildcards), wildcards.method
+    seeds, own = contents.seeds(options, name), contents.refitted(options, name)
+    return {
+        "given": [
+            embedding(wildcards, name, s)
+            for s in seeds
+            if not (own and options["scoreboard"]["cells"])
+        ],
+        "spoiled": fits(wildcards, name, "scoreboard", seeds) if own else [],
+    }
 
 
 def each(pattern, names):
@@ -167,10 +186,10 @@ def first_embeddings(wildcards):
 
 
 def layout_files(wildcards, kinds):
-    names = contents.embedded(study(wildcards))
+    names = contents.drawn(study(wildcards))
     return expand(
         f"{WORK}/layouts/{{method}}.{{kind}}.npz",
-        collection=wildcards.collection,
+        collection=collection(wildcards),
         kind=kinds,
         method=names,
     )
@@ -182,7 +201,7 @@ def figure_files(name, category, caption=None):
     shown = report(
         f"{FIGURES}/{name}.png",
         caption,
-        category="{collection}",
+        category=CATEGORY,
         subcategory=category,
         labels=labels,
     )
@@ -191,14 +210,12 @@ def figure_files(name, category, caption=None):
 
 def table_file(name, category):
     labels = {"figure": f"{name}.tsv"}
-    return report(
-        f"{TABLES}/{name}.tsv", category="{collection}", subcategory=category, labels=labels
-    )
+    return report(f"{TABLES}/{name}.tsv", category=CATEGORY, subcategory=category, labels=labels)
 
 
 def reference_files():
     return [
-        f"results/{name}/reference.sida"
+        REFERENCE.format(collection=name)
         for name, options in STUDIES.items()
         if contents.has_reference(options)
     ]

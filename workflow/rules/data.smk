@@ -23,7 +23,7 @@ rule check:
     input:
         downloaded,
     output:
-        "results/{collection}/check.txt",
+        f"{RESULTS}check.txt",
     log:
         f"{LOGS}/check.log",
     priority: 100
@@ -48,6 +48,7 @@ rule harmonise:
         downloaded,
     output:
         cells=CELLS,
+        own=OWN,
         ledger=table_file("ledger", "Data"),
         caveats=table_file("caveats", "Data"),
         checksums=f"{WORK}/checksums.json",
@@ -60,6 +61,7 @@ rule harmonise:
         runtime=minutes(READING_MINUTES, size=source_mb),
     params:
         sources=sources,
+        reserved=contents.RESERVED,
         files=source_digest,
         code=code("harmonise"),
     script:
@@ -67,7 +69,7 @@ rule harmonise:
 
 
 rule preprocess:
-    """Variable genes, the joint PCA and each batch's own."""
+    """Variable genes and the joint PCA."""
     input:
         cells=CELLS,
     output:

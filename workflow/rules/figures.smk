@@ -12,6 +12,7 @@ rule layout:
         runtime=minutes(10),
     params:
         seed=first_seed,
+        max_cells=option("max_cells"),
         code=code("layout"),
     script:
         "../scripts/layout.py"
@@ -32,7 +33,7 @@ rule layout_figures:
         mem_mb=memory(1),
         runtime=minutes(),
     params:
-        methods=lambda wildcards: contents.embedded(study(wildcards)),
+        methods=lambda wildcards: contents.drawn(study(wildcards)),
         code=code("publish/layout_figures"),
     script:
         "../scripts/publish/layout_figures.py"
@@ -43,3 +44,24 @@ use rule layout_figures as condition_figures with:
         by_condition=figure_files("{kind}_by_condition", "Embeddings", "by_condition"),
     log:
         f"{LOGS}/figures/{{kind}}_by_condition.log",
+
+
+rule overview:
+    input:
+        cells=CELLS,
+    output:
+        markers=table_file("markers", "Data"),
+        composition=table_file("composition", "Data"),
+        markers_figure=figure_files("markers", "Data"),
+        composition_figure=figure_files("composition", "Data"),
+    log:
+        f"{LOGS}/overview.log",
+    conda:
+        env()
+    resources:
+        mem_mb=memory(2),
+        runtime=minutes(),
+    params:
+        code=code("publish/overview"),
+    script:
+        "../scripts/publish/overview.py"

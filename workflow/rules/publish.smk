@@ -1,10 +1,10 @@
 rule atlas:
     input:
-        cells=CELLS,
+        own=OWN,
         embeddings=first_embeddings,
         layouts=lambda wildcards: layout_files(wildcards, study(wildcards)["layouts"]),
     output:
-        "results/{collection}/integrated.h5ad",
+        f"{RESULTS}integrated.h5ad",
     log:
         f"{LOGS}/atlas.log",
     conda:
@@ -29,7 +29,7 @@ rule provenance:
             **wildcards,
         ),
     output:
-        "results/{collection}/provenance.json",
+        f"{RESULTS}provenance.json",
     log:
         f"{LOGS}/provenance.log",
     conda:
@@ -48,8 +48,10 @@ rule provenance:
 rule report_page:
     input:
         cells=CELLS,
-        check="results/{collection}/check.txt",
-        provenance="results/{collection}/provenance.json",
+        check=f"{RESULTS}check.txt",
+        provenance=f"{RESULTS}provenance.json",
+        layouts=lambda wildcards: layout_files(wildcards, contents.main_layout(study(wildcards))),
+        fit=settling_fit,
         tables=lambda wildcards: expand(
             f"{TABLES}/{{name}}.tsv", name=contents.tables(study(wildcards)), **wildcards
         ),
@@ -57,7 +59,7 @@ rule report_page:
             f"{FIGURES}/{{name}}.png", name=contents.figures(study(wildcards)), **wildcards
         ),
     output:
-        "results/{collection}/report.html",
+        f"{RESULTS}report.html",
     log:
         f"{LOGS}/report.log",
     conda:
@@ -66,6 +68,8 @@ rule report_page:
         mem_mb=memory(0),
         runtime=minutes(),
     params:
+        collection=collection,
+        drawn=lambda wildcards: contents.drawn(study(wildcards)) * bool(study(wildcards)["layouts"]),
         texts=report_texts,
         code=code("publish/report_page"),
     script:

@@ -41,15 +41,15 @@ rule metrics_table:
 
 
 rule scoreboard:
+    """All seeds of a method share a job, and with it what is computed from the cells alone."""
     input:
+        unpack(scoreboard_inputs),
         cells=CELLS,
         reductions=REDUCTIONS,
-        given=own_embedding,
-        spoiled=spoiled_fit,
     output:
-        f"{WORK}/scoreboard/{{method}}.{{seed}}.npz",
+        f"{WORK}/scoreboard/{{method}}.npz",
     log:
-        f"{LOGS}/scoreboard/{{method}}.{{seed}}.log",
+        f"{LOGS}/scoreboard/{{method}}.log",
     conda:
         env()
     resources:
@@ -57,6 +57,8 @@ rule scoreboard:
         runtime=minutes(),
     params:
         max_cells=option("max_cells"),
+        seeds=lambda wildcards: contents.seeds(study(wildcards), wildcards.method),
+        sample=option("scoreboard", "cells"),
         code=code("scoreboard"),
     script:
         "../scripts/scoreboard.py"
@@ -64,7 +66,7 @@ rule scoreboard:
 
 rule scoreboard_table:
     input:
-        each_run(f"{WORK}/scoreboard/{{method}}.{{seed}}.npz", contents.on_scoreboard),
+        each(f"{WORK}/scoreboard/{{method}}.npz", contents.on_scoreboard),
     output:
         scoreboard=table_file("scoreboard", "Scoreboard"),
         by_seed=f"{TABLES}/scoreboard_by_seed.tsv",

@@ -1,4 +1,4 @@
-"""Join the data sets."""
+"""Join the data sets: as the methods see them, and with all else that they hold."""
 
 import json
 
@@ -6,16 +6,17 @@ import pandas as pd
 
 from sida.core.files import write_text
 from sida.core.findings import Findings
-from sida.harmonise.collection import load_collection
+from sida.harmonise.collection import load_with_own
 from sida.io.h5ad import write_h5ad
 from sida.io.tables import write_tsv
 from sida.pipeline.job import job
-from sida.pipeline.sources import source_checksums, sources_of
+from sida.pipeline.sources import compression, source_checksums, sources_of
 
 with job(snakemake):
-    sources = sources_of(snakemake.params.sources)
-    collection, ledger = load_collection(sources, findings := Findings())
-    write_tsv(pd.DataFrame({"message": findings.caveats}), snakemake.output.caveats)
-    write_h5ad(collection, snakemake.output.cells)
-    write_tsv(ledger.frame(), snakemake.output.ledger)
-    write_text(snakemake.output.checksums, json.dumps(source_checksums(sources), indent=2))
+    sources, findings, out = sources_of(snakemake.params.sources), Findings(), snakemake.output
+    collection, own = load_with_own(sources, snakemake.params.reserved, findings)
+    write_h5ad(collection, out.cells)
+    write_h5ad(own, out.own, compression(sources))
+    write_tsv(pd.DataFrame({"message": findings.caveats}), out.caveats)
+    write_tsv(findings.ledger.frame(), out.ledger)
+    write_text(out.checksums, json.dumps(source_checksums(sources), indent=2))

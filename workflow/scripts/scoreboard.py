@@ -1,7 +1,7 @@
-"""Score one method and seed on what it was not told."""
+"""Score one method on what it was not told, for each seed."""
 
 from sida.benchmark import metrics
-from sida.benchmark.holdouts import SPOILED
+from sida.benchmark.holdouts import SPOILED, sample_rows
 from sida.benchmark.scoreboard import Scoreboard
 from sida.core.fit import Result
 from sida.methods import catalogue
@@ -10,21 +10,34 @@ from sida.pipeline.job import job
 from sida.pipeline.tables import tagged
 
 with job(snakemake):
-    files, method, seed = snakemake.input, snakemake.wildcards.method, int(snakemake.wildcards.seed)
+    files, params, method = snakemake.input, snakemake.params, snakemake.wildcards.method
     cells = store.load_cells(files.cells, files.reductions)
-    board = Scoreboard(cells, seed, snakemake.params.max_cells)
-    runs = {method: dict.fromkeys(board.holdouts, store.load_embedding(files.given))}
-    if files.spoiled:
-        fitted = [result.embedding for result in store.load_results(files.spoiled)]
-        runs[method].update(zip(SPOILED, fitted, strict=False))
-        if (entry := catalogue.method(method)).runs_unlabelled:
-            runs[entry.without_labels] = dict.fromkeys(board.holdouts, fitted[-1])
-    results = []
-    for name, embeddings in runs.items():
-        by_type = metrics.by_type(board, embeddings)
-        totals, merged = metrics.totals(board, by_type), board.overcorrection(embeddings)
-        tables = {"by_type": by_type, "totals": totals, "merged": merged}
-        results.append(
-            Result(tables={k: tagged(t, method=name, seed=seed) for k, t in tables.items()})
+    rows = sample_rows(cells, params.sample)
+    board, results = (
+        Scoreboard(cells if rows is None else cells.subset(rows), 0, params.max_cells),
+        [],
+    )
+    for at, seed in enumerate(params.seeds):
+        board = board.with_seed(seed)
+        fitted = (
+            [r.embedding for r in store.load_results(files.spoiled[at])] if files.spoiled else []
         )
+        given = store.load_embedding(files.given[at]) if files.given else fitted.pop()
+        given = given[rows] if files.given and rows is not None else given
+        runs = {
+            method: dict.fromkeys(board.holdouts, given) | dict(zip(SPOILED, fitted, strict=False))
+        }
+        if len(fitted) > len(SPOILED):
+            runs[catalogue.method(method).without_labels] = dict.fromkeys(
+                board.holdouts, fitted[-1]
+            )
+        for name, embeddings in runs.items():
+            tables = {
+                "by_type": metrics.by_type(board, embeddings),
+                "merged": board.overcorrection(embeddings),
+            }
+            tables["totals"] = metrics.totals(board, tables["by_type"])
+            results.append(
+                Result(tables={k: tagged(t, method=name, seed=seed) for k, t in tables.items()})
+            )
     store.save_results(snakemake.output[0], results)

@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from sida.core.additions import add_columns
+from sida.core.additions import add_columns, add_entry, set_aside
 from sida.core.cells import Cells
 from sida.core.columns import as_text, check_key
 from sida.core.errors import InputError, InputWarning, warn
 from sida.core.findings import Findings
 from sida.core.fit import Run
 from sida.core.messages import choices
+from sida.core.outputs import guard_outputs
 from sida.harmonise.single import cells_from
 from sida.methods import catalogue
 from sida.methods.runner import run_method
@@ -56,6 +57,7 @@ def integrate(
     label_table: str | Path | None = None,
     model: str | Path | None = None,
     as_batch: str | None = None,
+    umap: bool = False,
     threads: int | None = None,
     device: str = "auto",
     copy: bool = False,
@@ -95,6 +97,8 @@ def integrate(
         Where to save the reference, for `Reference.load`.
     as_batch
         Adds `layers["corrected"]`: expression as this batch would have measured it.
+    umap
+        Adds `obsm["X_umap"]`, and lets the saved reference place queries on it.
     threads
         By default all cores, or `OMP_NUM_THREADS` if that is fewer.
     device
@@ -119,6 +123,7 @@ def integrate(
     entry = catalogue.method(method)
     configured = entry.configured(settings or {})
     check_key(key_added)
+    guard_outputs([model], [label_table, adata.filename])
     needs_reference = bool(model) or as_batch is not None
     if needs_reference and not entry.reference:
         raise InputError(
@@ -149,7 +154,12 @@ def integrate(
     run = Run(seed, threads or _available_threads(), device)
     result = run_method(method, cells, run, configured)
     adata = (adata.to_memory() if adata.isbacked else adata.copy()) if copy else adata
-    adata.obsm[key_added or f"X_{method}"] = result.embedding
+    key, earlier = key_added or f"X_{method}", adata.uns.get("sida", {})
+    if not isinstance(earlier, Mapping):
+        set_aside(adata.uns, "sida", "uns")
+    elif (key_added or method) in earlier:  # this run replaces an earlier one of its own
+        adata.obsm.pop(key, None)
+    add_entry(adata.obsm, key, result.embedding, "obsm")
     notes = result.annotations.items()
     add_columns(adata.obs, {n: as_text(v) if v.dtype.kind == "U" else v for n, v in notes})
     named = _names(batch_key)
@@ -157,8 +167,16 @@ def integrate(
     keys["condition_key"] = condition_key or ""
     record = {"version": VERSION, **keys, "seed": seed, "settings": configured}
     record |= {"losses": result.losses, **result.tables}
+    if umap:
+        from sida.report.figures.layout import layout
+
+        add_entry(adata.obsm, "X_umap", layout("umap", result.embedding, seed, run.threads), "obsm")
     if needs_reference:
         reference = cast("Fit", result).reference
+        if umap:
+            reference = reference.with_umap(
+                result.embedding, adata.obsm["X_umap"], cells.labels, seed
+            )
         if as_batch is not None:
             reference.add_corrected(adata, result.embedding, as_batch, source, gene_column)
             record["as_batch"] = str(as_batch)

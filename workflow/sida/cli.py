@@ -5,11 +5,12 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from sida.commands import check, extend, init, integrate, labels, map_query, run
-from sida.core.errors import InputError, InputWarning
+from sida.commands import check, extend, init, integrate, labels, map_query, report, run
+from sida.core.errors import InputError, InputWarning, explain
 from sida.version import VERSION
 
 COMMANDS = {
+    "report": report,
     "init": init,
     "run": run,
     "check": check,
@@ -36,7 +37,9 @@ def parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    if words[:1] == ["run"]:  # all that follows is Snakemake's
+    if words[:1] == ["run"] and not {"-h", "--help"} & set(
+        words
+    ):  # all that follows is Snakemake's
         arguments = argparse.Namespace(run=run.run, options=words[1:])
     else:
         arguments = parser().parse_args(words)
@@ -48,9 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"sida: {error}", file=sys.stderr)
     except OSError as error:
-        print(
-            f"sida: {error.filename or 'cannot go on'}: {error.strerror or error}.", file=sys.stderr
-        )
+        print(f"sida: {explain(error)}", file=sys.stderr)
     except KeyboardInterrupt:
         return 130
     return 1

@@ -1,12 +1,9 @@
-"""Put the cells, every embedding and every layout in one file."""
+"""Put the data sets' own object, every embedding and every layout in one file."""
 
-from sida.io.h5ad import write_h5ad
 from sida.pipeline import atlas
 from sida.pipeline.job import job
 
 with job(snakemake):
-    embeddings = dict(zip(snakemake.params.methods, snakemake.input.embeddings, strict=True))
-    write_h5ad(
-        atlas.assemble(snakemake.input.cells, embeddings, snakemake.input.layouts),
-        snakemake.output[0],
-    )
+    files = snakemake.input
+    embeddings = dict(zip(snakemake.params.methods, files.embeddings, strict=True))
+    atlas.assemble(files.own, embeddings, files.layouts, snakemake.output[0])

@@ -10,9 +10,19 @@ from sida.report.page import render
 
 with job(snakemake):
     page = render(
-        snakemake.wildcards.collection,
+        snakemake.params.collection,
         obs=store.load_obs(snakemake.input.cells),
         tables={Path(path).stem: read_table(path) for path in snakemake.input.tables},
+        layouts=dict(
+            zip(
+                snakemake.params.drawn,
+                map(store.load_embedding, snakemake.input.layouts),
+                strict=True,
+            )
+        ),
+        notes=store.load_results(snakemake.input.fit, "embedding")[0].annotations
+        if snakemake.input.fit
+        else {},
         figures=snakemake.input.figures,
         check=snakemake.input.check,
         provenance=snakemake.input.provenance,

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.stats.contingency import crosstab
 
 from sida.benchmark import mistakes
@@ -13,10 +14,12 @@ from sida.benchmark.confounding import TOLERANCE, choose_blocks, mutual_informat
 from sida.core.cells import UNLABELLED, Cells, Expression
 from sida.core.errors import InputError
 from sida.core.groups import pair_codes
+from sida.core.sampling import stratified_sample
 from sida.labels.hierarchy import relabel, true_labels
 
 HIDDEN_SHARE = 0.5
 SHUFFLED_SHARE = 0.2
+CELLS_PER_BATCH = 1_000
 
 Batches = str | int | Sequence[str]
 """`all`, a number N for the N largest, or names."""
@@ -112,6 +115,39 @@ def spoiled(cells: Cells, seed: int, unlabelled: bool = False) -> Iterator[Holdo
         yield Holdout(name, Cells(cells.expression, labels), scored, seed)
     if unlabelled:
         yield Holdout("unlabelled", cells.without_labels(), cells.label_codes >= 0, seed)
+
+
+def sample_rows(cells: Cells, size: int | None) -> np.ndarray | None:
+    """About `size` cells by type, or None for all. They are of few batches, so each has many."""
+    if not size or len(cells) <= size:
+        return None
+    expression, design = cells.expression, cells.expression.design
+    batches = pd.DataFrame(
+        {"batch": expression.batch_codes, "condition": design.cell_conditions if design else 0}
+    )
+    sizes = batches.value_counts().rename("cells").reset_index()
+    in_turn = (
+        sizes["batch"]
+        .iloc[np.argsort(sizes.groupby("condition").cumcount(), kind="stable")]
+        .unique()
+    )
+    enough = np.searchsorted(np.cumsum(np.bincount(expression.batch_codes)[in_turn]), size) + 1
+    rows = np.flatnonzero(
+        np.isin(expression.batch_codes, in_turn[: max(enough, size // CELLS_PER_BATCH)])
+    )
+    return rows[stratified_sample(cells.labels[rows], size)]
+
+
+def on_scoreboard(
+    cells: Cells, seed: int, unlabelled: bool, supervised: bool, sample: int | None
+) -> Iterator[Holdout]:
+    """What one job fits. On a sample, the fit with the labels as given is the last of them."""
+    rows = sample_rows(cells, sample)
+    cells = cells if rows is None else cells.subset(rows)
+    if supervised:
+        yield from spoiled(cells, seed, unlabelled)
+    if sample:
+        yield as_given(cells, seed)
 
 
 def as_given(cells: Cells, seed: int) -> Holdout:
@@ -221,5 +257,7 @@ def holdouts(cells: Cells, kind: str, seed: int = 0, **options: Any) -> Iterator
     if kind in ("given", "labelled"):
         return iter([(as_given if kind == "given" else labelled)(cells, seed)])
     return (
-        spoiled(cells, seed, **options) if kind == "scoreboard" else folds(cells, seed, **options)
+        on_scoreboard(cells, seed, **options)
+        if kind == "scoreboard"
+        else folds(cells, seed, **options)
     )

@@ -61,6 +61,26 @@ METRICS = {
     "ari_f1": Metric("ARI F1", paper.ari, parts=("ari_type", "ari_batch")),
 }
 
+MEANINGS = {
+    "mean": "The mean of the other scores.",
+    "hidden": "With half of the labels hidden, how well other batches name those cells.",
+    "subtype": "Given only coarse labels, how well the subtypes still match across batches.",
+    "noisy": "With a fifth of the labels shuffled, how well those cells find their true type.",
+    "lumped": "When a batch gives one type its neighbour's name, how many cells are put right.",
+    "unmatched": "When each batch has only its own cluster numbers, how well types match and mix.",
+    "continuity": "When one type is given two names, how little of a gap opens between the halves.",
+    "mixing": "How evenly the batches mix within each type and condition.",
+    "structure": "How many of a cell's neighbours in its own batch stay its neighbours.",
+    "response": "How far the conditions stay apart, within the types that respond.",
+    "positive_rate": "The share of cells whose neighbours are of their own type.",
+    "true_positive_rate": "The share of cells for which that holds and the batches are mixed too.",
+    "kbet": "The share of neighbourhoods whose batches are as mixed as chance would have them.",
+    "lisi_f1": "Many batches and few types around each cell, as one score.",
+    "asw_f1": "Compact types and overlapping batches, by silhouette width.",
+    "ari_f1": "Clusters that follow the types and not the batches.",
+}
+"""One sentence for the report, where a score first appears."""
+
 
 def titles(scoreboard: bool, scored: Container[str] = METRICS) -> dict[str, str]:
     """The metrics to show: the scoreboard's under their mean, or those on the training labels."""

@@ -1,6 +1,7 @@
 """Scores of an integration that are taken on something that the method was not told."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -54,6 +55,13 @@ class Scoreboard:
     cells: Cells
     seed: int = 0
     max_cells: int = 20_000
+
+    def with_seed(self, seed: int) -> "Scoreboard":
+        """Another draw, which shares all that no seed changes."""
+        other = copy(self)
+        other.seed = seed
+        vars(other).pop("holdouts", None)
+        return other
 
     @cached_property
     def holdouts(self) -> dict[str, Holdout]:
@@ -212,9 +220,13 @@ class Scoreboard:
             shares.append((self.truth[members[0]], (kept - chance) / (1 - chance)))
         return shares
 
-    def _neighbour_shares(self, embedding: np.ndarray, scored: np.ndarray) -> pd.Series:
+    @cached_property
+    def unintegrated_neighbours(self) -> np.ndarray:
+        return nearest_others(self.cells.expression.pcs[self.rows], VOTERS)[1]
+
+    def _neighbour_shares(self, neighbours: np.ndarray, scored: np.ndarray) -> pd.Series:
         """For each pair of types, the share of the second among the first's neighbours."""
-        around = self.types[nearest_others(embedding[self.rows], VOTERS)[1][scored]]
+        around = self.types[neighbours[scored]]
         own = np.repeat(self.types[scored], around.shape[1])
         pairs = pd.DataFrame({"cell_type": own, "merged_with": around.ravel()})
         return pairs.groupby("cell_type")["merged_with"].value_counts(normalize=True)
@@ -237,8 +249,10 @@ class Scoreboard:
         tables.append(lost.reset_index().assign(test="condition", merged_with=""))
         for test in ("hidden", "subtype"):
             scored = self.holdouts[test].scored[self.rows]
-            after = self._neighbour_shares(embeddings[test], scored)
-            before = self._neighbour_shares(self.cells.expression.pcs, scored)
+            after = self._neighbour_shares(
+                nearest_others(embeddings[test][self.rows], VOTERS)[1], scored
+            )
+            before = self._neighbour_shares(self.unintegrated_neighbours, scored)
             table = pd.DataFrame(
                 {"before": before.reindex(after.index, fill_value=0), "after": after}
             )

@@ -2,9 +2,13 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sida.commands import options
 from sida.core.errors import InputError
+
+if TYPE_CHECKING:
+    from sida.core.findings import Findings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,10 +16,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--labels", type=Path, metavar="FILE", help="a label table to apply first")
 
 
+def findings_of(arguments: argparse.Namespace) -> "Findings":
+    """Of the one file that the options name."""
+    from sida.harmonise.check import check_file
+
+    return check_file(
+        arguments.input,
+        arguments.batch,
+        arguments.label,
+        layer=arguments.layer,
+        values=arguments.values,
+        labels=arguments.labels,
+        gene_column=arguments.gene_column,
+        condition_key=arguments.condition,
+        reading=options.reading(arguments),
+    )
+
+
 def run(arguments: argparse.Namespace) -> None:
     studies = options.chosen_studies(arguments)
 
-    from sida.harmonise.check import check_file
+    from sida.pipeline import estimate
     from sida.pipeline.contents import inputs
     from sida.pipeline.preflight import check_study
 
@@ -23,18 +44,12 @@ def run(arguments: argparse.Namespace) -> None:
         f"{arguments.config}, collection {name}": check_study(inputs(study))
         for name, study in studies.items()
     }
+    for study, findings in zip(studies.values(), checked.values(), strict=True):
+        if findings.cells:
+            time = estimate.duration(estimate.cpu_seconds(study, findings.cells))
+            findings.notes.append(f"This config takes roughly {time} of one core, less on several.")
     if not studies:
-        checked[arguments.input] = check_file(
-            arguments.input,
-            arguments.batch,
-            arguments.label,
-            layer=arguments.layer,
-            values=arguments.values,
-            labels=arguments.labels,
-            gene_column=arguments.gene_column,
-            condition_key=arguments.condition,
-            reading=options.reading(arguments),
-        )
+        checked[arguments.input] = findings_of(arguments)
     for title, findings in checked.items():
         print(f"== {title}\n\n{findings.text()}")
     if errors := [error for findings in checked.values() for error in findings.errors]:

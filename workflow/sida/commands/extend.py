@@ -19,8 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    inputs = [arguments.model, arguments.input, arguments.labels, arguments.cell_table]
-    options.guard_outputs([arguments.output], inputs)
+    options.guard(arguments, [arguments.output], arguments.model, arguments.input)
 
     from sida.core.messages import counted, listed
     from sida.io.readers import read_cells

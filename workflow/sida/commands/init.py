@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sida.commands.project import bundle
 from sida.core.errors import InputError
-from sida.core.files import atomic
+from sida.core.files import atomic, together
 
 COPIED = ("config", "resources/demo")
 
@@ -26,8 +26,9 @@ def run(arguments: argparse.Namespace) -> None:
     for path, content in copies.items():
         if path.exists() and path.read_bytes() != content:
             raise InputError(f"{path} exists, and init overwrites nothing. Choose another folder.")
-    for path, content in copies.items():
-        with atomic(path) as scratch:
-            scratch.write_bytes(content)
+    with together():
+        for path, content in copies.items():
+            with atomic(path) as scratch:
+                scratch.write_bytes(content)
     print(f"Run the demo with: cd {shlex.quote(str(folder))} && sida run")
     print("For your own data, edit config/config.yaml there. config/README.md lists its keys.")

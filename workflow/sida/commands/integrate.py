@@ -18,9 +18,11 @@ def setting(text: str) -> tuple[str, Any]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="IN", help="h5ad, zarr, 10x, Matrix Market, CSV or TSV")
+    parser.add_argument("input", metavar="IN", help=options.INPUT)
     options.add_columns(parser, required=True)
-    parser.add_argument("-o", "--output", required=True, type=Path, metavar="OUT.h5ad")
+    parser.add_argument(
+        "-o", "--output", required=True, type=Path, metavar="OUT", help=options.OUTPUT
+    )
     parser.add_argument(
         "--method",
         default=catalogue.DEFAULT,
@@ -35,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="add the layer 'corrected': expression as this batch would have measured it",
     )
+    parser.add_argument("--umap", action="store_true", help="add X_umap, to the reference too")
     parser.add_argument("--labels", metavar="FILE", help="a label table to apply first")
     parser.add_argument(
         "--set",
@@ -53,34 +56,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     catalogue.method(arguments.method).configured(dict(arguments.set))
-    inputs = [arguments.input, arguments.labels, arguments.cell_table]
-    options.guard_outputs([arguments.output, arguments.model], inputs)
+    options.guard(arguments, [arguments.output, arguments.model], arguments.input)
 
     from sida.api import integrate
+    from sida.core.files import together
     from sida.core.findings import Findings
-    from sida.io.h5ad import write_h5ad
+    from sida.io.h5ad import compression_of, write_cells
     from sida.io.readers import read_cells
 
     findings = Findings()
     adata = read_cells(arguments.input, findings=findings, **options.reading(arguments))
-    integrate(
-        adata,
-        arguments.batch,
-        arguments.label,
-        arguments.method,
-        condition_key=arguments.condition,
-        key_added=arguments.key_added,
-        seed=arguments.seed,
-        settings=dict(arguments.set),
-        layer=arguments.layer,
-        values=arguments.values,
-        gene_column=arguments.gene_column,
-        label_table=arguments.labels,
-        model=arguments.model,
-        as_batch=arguments.as_batch,
-        threads=arguments.threads,
-        device=arguments.device,
-        _source=arguments.input,
-        _findings=findings,
-    )
-    write_h5ad(adata, arguments.output)
+    with together():
+        integrate(
+            adata,
+            arguments.batch,
+            arguments.label,
+            arguments.method,
+            condition_key=arguments.condition,
+            key_added=arguments.key_added,
+            seed=arguments.seed,
+            settings=dict(arguments.set),
+            layer=arguments.layer,
+            values=arguments.values,
+            gene_column=arguments.gene_column,
+            label_table=arguments.labels,
+            model=arguments.model,
+            as_batch=arguments.as_batch,
+            umap=arguments.umap,
+            threads=arguments.threads,
+            device=arguments.device,
+            _source=arguments.input,
+            _findings=findings,
+        )
+        write_cells(adata, arguments.output, compression_of(arguments.input))

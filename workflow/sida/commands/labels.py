@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.output and arguments.output.exists():
         raise InputError(f"{arguments.output}: exists, and may hold your edits. Choose a new name.")
+    options.guard(arguments, [arguments.output], arguments.input)
     studies = options.chosen_studies(arguments)
     if len(studies) > 1:
         raise InputError(
@@ -31,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     from sida.harmonise.collection import load_collection
     from sida.harmonise.single import cells_from
     from sida.io.readers import read_cells
-    from sida.io.tables import tsv_text, write_tsv
+    from sida.io.tables import tsv_text, write_table
     from sida.model.annotation.draft import draft_labels
     from sida.pipeline.sources import sources_of
 
@@ -51,7 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
         )
     table = draft_labels(cells)
     if arguments.output:
-        write_tsv(table, arguments.output)
+        write_table(table, arguments.output)
         print(f"{arguments.output}: a draft for {len(table):,} labels. Check it before you use it.")
     else:
         print(tsv_text(table), end="")

@@ -10,8 +10,10 @@ SHOWN_GENES, SHOWN_SHARE = 8, 0.05
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="from sida integrate --model")
-    parser.add_argument("query", metavar="QUERY", help="h5ad, zarr, 10x, Matrix Market, CSV or TSV")
-    parser.add_argument("-o", "--output", required=True, type=Path, metavar="OUT.h5ad")
+    parser.add_argument("query", metavar="QUERY", help=options.INPUT)
+    parser.add_argument(
+        "-o", "--output", required=True, type=Path, metavar="OUT", help=options.OUTPUT
+    )
     parser.add_argument(
         "--batch", action="append", metavar="COL", help="a column of samples, each judged alone"
     )
@@ -32,8 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    inputs = [arguments.model, arguments.query, arguments.cell_table]
-    options.guard_outputs([arguments.output], inputs)
+    options.guard(arguments, [arguments.output], arguments.model, arguments.query)
 
     from threadpoolctl import threadpool_limits
 

@@ -6,27 +6,45 @@ from typing import Any
 
 from sida.core.errors import InputError
 from sida.core.messages import choices
+from sida.core.outputs import guard_outputs
 
+INPUT = "h5ad, zarr, 10x, Matrix Market, loom, h5mu, R, or a table"
+OUTPUT = "an h5ad file, or with .csv or .tsv the cells' table"
 CELL_COLUMNS = ("batch", "label", "condition")
-READING = ("format", "layer", "values", "gene_column", "cell_table", "orientation")
+READING = (
+    "format",
+    "layer",
+    "values",
+    "gene_column",
+    "cell_table",
+    "genes",
+    "barcodes",
+    "orientation",
+)
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the input")
     group.add_argument(
         "--format",
-        choices=["h5ad", "zarr", "10x_h5", "mtx", "table", "r", "npz"],
-        help="of the input (default: told by its name)",
+        choices=["h5ad", "zarr", "10x_h5", "loom", "h5mu", "mtx", "table", "r", "npz"],
+        help="of the input (default: told by its content and name)",
     )
-    group.add_argument("--layer", help="where expression is: a layer's name or raw (default: X)")
+    group.add_argument(
+        "--layer", help="where expression is: a layer's name or raw (default: X, or the counts)"
+    )
     group.add_argument(
         "--values",
         default="auto",
-        choices=["auto", "counts", "per_million", "log", "log2", "log10"],
+        choices=["auto", "counts", "per_million", "normalised", "log", "log2", "log10"],
         help="what the values are (default: decided from the matrix)",
     )
     group.add_argument("--gene-column", metavar="COL", help="the genes' column of symbols")
     group.add_argument("--cell-table", metavar="FILE", help="batches and labels, joined by cell id")
+    for name in ("genes", "barcodes"):
+        group.add_argument(
+            f"--{name}", metavar="FILE", help="that list of a .mtx file, if not beside it"
+        )
     group.add_argument(
         "--orientation",
         default="auto",
@@ -37,7 +55,10 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
 
 def reading(arguments: argparse.Namespace) -> dict[str, Any]:
     """Keywords for `read_cells`. There are none for a query that can be streamed as it lies."""
-    given = {key: getattr(arguments, key) for key in ("format", "orientation", "cell_table")}
+    given = {
+        key: getattr(arguments, key)
+        for key in ("format", "orientation", "cell_table", "genes", "barcodes")
+    }
     if "condition" in arguments:
         given["slot"] = arguments.layer
         given["cell_columns"] = [*(arguments.batch or ()), arguments.label, arguments.condition]
@@ -67,15 +88,16 @@ def add_columns(parser: argparse.ArgumentParser, required: bool) -> None:
     )
 
 
-def read_config(path: Path) -> dict[str, Any]:
-    import yaml
+def load_config(path: Path) -> dict[str, Any]:
+    from sida.pipeline.config import load
 
+    return load(path)
+
+
+def read_config(path: Path) -> dict[str, Any]:
     from sida.pipeline.config import studies
 
-    try:
-        return studies(yaml.safe_load(path.read_bytes()), str(path))
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: not valid YAML. {' '.join(str(error).split())}") from None
+    return studies(load_config(path), str(path))
 
 
 def chosen_studies(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -103,14 +125,13 @@ def count(text: str, lowest: int = 1) -> int:
     return int(text)
 
 
-def guard_outputs(outputs: list[Path | None], inputs: list[str | Path | None]) -> None:
-    """Refuse, before any work, an output that would replace an input or another output."""
-    taken = [Path(str(path).partition("::")[0]) for path in inputs if path]
-    for output in filter(None, outputs):
-        if output.is_dir():
-            raise InputError(f"{output}: is a folder. Give a file name.")
-        for other in taken:
-            linked = output.exists() and other.exists() and output.samefile(other)
-            if linked or output.resolve() == other.resolve():
-                raise InputError(f"{output}: would overwrite {other}. Choose another name.")
-        taken.append(output)
+def guard(
+    arguments: argparse.Namespace, outputs: list[Path | None], *inputs: str | Path | None
+) -> None:
+    """Every file that these inputs stand for counts, such as the lists beside a matrix."""
+    from sida.io.beside import read_with
+
+    named = [*inputs, arguments.cell_table, getattr(arguments, "labels", None)]
+    named += [getattr(arguments, key) for key in ("genes", "barcodes")]
+    paths = (Path(str(path).partition("::")[0]) for path in named if path)
+    guard_outputs(outputs, [each for path in paths for each in read_with(path)])

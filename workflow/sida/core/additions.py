@@ -4,6 +4,7 @@ from collections.abc import Container, Mapping
 from itertools import count
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sida.core.errors import warn
@@ -31,3 +32,10 @@ def add_columns(frame: pd.DataFrame, columns: Mapping[str, Any], where: str = "o
         if name in frame and not frame[name].astype(object).equals(new.astype(object)):
             set_aside(frame, name, where)
         frame[name] = new.array if isinstance(new.dtype, pd.CategoricalDtype) else new.to_numpy()
+
+
+def add_entry(slot: Any, name: str, value: np.ndarray, where: str) -> None:
+    """The same for an embedding."""
+    if name in slot and not np.array_equal(slot[name], value):
+        set_aside(slot, name, where)
+    slot[name] = value

@@ -1,5 +1,6 @@
 """What is shown to users without a traceback."""
 
+import errno
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,12 @@ class InputError(Exception):
 
 class InputWarning(UserWarning):
     """Something in the input that may be a mistake, but can be worked with."""
+
+
+def explain(error: OSError) -> str:
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    fix = " Free some space, or write to another disk." if full else ""
+    return f"{error.filename or 'cannot go on'}: {error.strerror or error}.{fix}"
 
 
 def warn(messages: Iterable[str]) -> None:

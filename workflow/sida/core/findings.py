@@ -20,6 +20,8 @@ class Findings:
     notes: list[str] = field(default_factory=list)
     tables: dict[str, str] = field(default_factory=dict)
     """Laid-out tables, by title."""
+    cells: int = 0
+    """In the data sets that could be read."""
     ledger: Ledger = field(default_factory=Ledger)
 
     @property

@@ -1,11 +1,11 @@
-"""The account of every cell, gene and label that was renamed, merged, filled or dropped."""
+"""The account of every cell, gene, label and slot that was renamed, merged, filled or dropped."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import pandas as pd
 
-Kind = Literal["cell", "gene", "label", "batch", "values"]
+Kind = Literal["cell", "gene", "label", "batch", "values", "slot"]
 Action = Literal["renamed", "merged", "filled", "dropped", "collapsed", "converted", "kept"]
 
 

@@ -1,5 +1,6 @@
 """From a sample sheet to one harmonised AnnData, with every problem found in the same pass."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from sida.core.errors import InputError
 from sida.core.findings import Findings
 from sida.core.ledger import Ledger
 from sida.core.messages import choices, listed
+from sida.harmonise.carry import carried
 from sida.harmonise.dataset import Examined, examine
 from sida.harmonise.join import concatenated, join, reconcile
 from sida.harmonise.orthologues import read_orthologues
@@ -32,6 +34,7 @@ class Sources:
     orthologues: Path | None = None
     min_genes: int = 200
     embeddings: tuple[str, ...] = ()
+    prefix_ids: bool = True
 
 
 class Survey(NamedTuple):
@@ -45,11 +48,27 @@ class Survey(NamedTuple):
 def load_collection(sources: Sources, findings: Findings | None = None) -> tuple[AnnData, Ledger]:
     """The collection, or one error that lists every problem. `findings` is filled on the way."""
     findings = Findings() if findings is None else findings
-    parts, shared, table, _ = survey(sources, findings, downloaded=True)
+    return _joined(sources, survey(sources, findings, downloaded=True), findings), findings.ledger
+
+
+def load_with_own(
+    sources: Sources, reserved: Mapping[str, Collection[str]], findings: Findings
+) -> tuple[AnnData, AnnData]:
+    """The collection, and the data sets' own object. See `carry.carried`."""
+    found = survey(sources, findings, downloaded=True, originals=True)
+    collection = _joined(sources, found, findings)
+    assert found.shared is not None
+    return collection, carried(found.parts, found.shared, collection, reserved, findings.ledger)
+
+
+def _joined(sources: Sources, found: Survey, findings: Findings) -> AnnData:
+    parts, shared, table, _ = found
     findings.raise_errors()
     assert shared is not None
     collection = join(parts, shared, table, findings)
-    ids = pd.Index([name for part in parts for name in _cell_ids(part, findings)], dtype=object)
+    ids = pd.Index(np.concatenate([part.barcodes for part in parts]), dtype=object)
+    if sources.prefix_ids or not ids.is_unique:
+        ids = pd.Index([name for part in parts for name in _cell_ids(part, findings)], dtype=object)
     if not ids.is_unique:
         raise InputError(
             f"The cell id {ids[ids.duplicated()][0]!r} arises twice. Take ':' out of the data "
@@ -58,10 +77,12 @@ def load_collection(sources: Sources, findings: Findings | None = None) -> tuple
     collection.obs_names = ids
     for key in sources.embeddings:
         collection.obsm[key] = np.vstack([part.embeddings[key] for part in parts])
-    return collection, findings.ledger
+    return collection
 
 
-def survey(sources: Sources, findings: Findings, downloaded: bool) -> Survey:
+def survey(
+    sources: Sources, findings: Findings, downloaded: bool, originals: bool = False
+) -> Survey:
     """Read each data set once and check all that can be checked, raising nothing.
 
     A URL that is not in the cache is an error if `downloaded`, and a note otherwise.
@@ -83,6 +104,8 @@ def survey(sources: Sources, findings: Findings, downloaded: bool) -> Survey:
             continue
         with findings.collecting():
             parts.append(_read(dataset, sources, table, findings))
+            if not originals:
+                parts[-1].original = None
     for part in parts:
         part.genes = part.genes and orthologues.apply(part.genes, part.dataset.name, findings)
     _check_embedding_widths(parts, sources.embeddings, findings)
@@ -116,6 +139,7 @@ def _awaits_download(dataset: Dataset, cache: Path, messages: list[str]) -> bool
 def _read(dataset: Dataset, sources: Sources, table: LabelTable, findings: Findings) -> Examined:
     adata = read_dataset(dataset, sources.data_dir, sources.cache, findings)
     part = examine(adata, dataset, table, findings)
+    part.original = adata
     for key in sources.embeddings:
         with findings.collecting():
             part.embeddings[key] = _embedding(adata, key, dataset.source)

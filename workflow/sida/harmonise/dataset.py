@@ -1,6 +1,6 @@
 """One data set, examined. A collection's rows and a single file take this same path."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from sida.core.findings import Findings
 from sida.core.messages import counted, listed
 from sida.harmonise.genes import Genes, in_capitals, name_genes
 from sida.harmonise.scale import LOG_BASES
-from sida.harmonise.values import linear_values, slot_genes
+from sida.harmonise.values import counts_slot, linear_values, slot_genes
 from sida.io.sheet import Dataset
 from sida.labels.table import LabelTable
 
@@ -34,6 +34,9 @@ class Examined:
     """The batch columns that make up `batches`."""
     undeclared: dict[str, pd.Categorical] = field(default_factory=dict)
     """Other columns that have one value in each batch. They are checked, and reach no method."""
+    kind: str = ""
+    """Of the values, as they were stored."""
+    original: AnnData | None = None
     embeddings: dict[str, np.ndarray] = field(default_factory=dict)
 
 
@@ -41,6 +44,8 @@ def examine(
     adata: AnnData, dataset: Dataset, table: LabelTable, findings: Findings, unique: bool = True
 ) -> Examined:
     """With `unique`, no id may repeat within a batch."""
+    if dataset.slot is None and dataset.values == "auto":
+        dataset = replace(dataset, slot=counts_slot(adata, dataset.source, findings))
     name, source, obs = dataset.name, dataset.source, adata.obs
     part = Examined(dataset, obs.index)
     with findings.collecting():
@@ -69,6 +74,7 @@ def examine(
             part.genes = in_capitals(part.genes, name, findings)
     with findings.collecting():
         part.values, kind = linear_values(adata, source, dataset.slot, dataset.values, findings)
+        part.kind = kind
         findings.ledger.add(
             name,
             "values",

@@ -31,6 +31,7 @@ def reconcile(
     design: bool = True,
 ) -> Shared | None:
     """Cut the parts to their shared genes, name batches apart, and check the `design`."""
+    findings.cells = sum(len(part.barcodes) for part in parts)
     genes = {part.dataset.name: part.genes for part in parts if part.genes}
     shared = share_genes(genes, min_genes, findings) if genes else None
     if shared and len(shared.wanted) >= max(min_genes, 1):
@@ -69,7 +70,10 @@ def join(parts: list[Examined], shared: Shared, table: LabelTable, findings: Fin
     )
     blocks = [part.values for part in parts]
     values = blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr")
-    raw = None if shared.wide is None else {"X": shared.wide.X, "var": shared.wide.var}
+    raw = None
+    if wide := shared.wide:
+        measured = sparse.diags(wide.full.astype(np.float32)) @ wide.filled
+        raw = {"X": measured.tocsr(), "var": gene_table(wide.shared.genes)}
     uns = {"parents": json.dumps(table.parents, sort_keys=True)}
     uns["declared"] = json.dumps(sorted(set(table.types.values())))
     return AnnData(values, obs.rename(index=str), gene_table(shared.genes), uns=uns, raw=raw)

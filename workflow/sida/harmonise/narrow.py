@@ -1,16 +1,16 @@
 """Data sets with so few genes that the others should not be cut down to them."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
-from anndata import AnnData
 from scipy import sparse
 
 from sida.core.findings import Findings
 from sida.core.messages import listed
 from sida.harmonise.dataset import Examined
 from sida.harmonise.genes import take_genes
-from sida.harmonise.shared_genes import Shared, gene_table, share_genes
+from sida.harmonise.shared_genes import Shared, Wide, share_genes
 
 LEAST_SHARE = 0.5
 """A data set is narrow if its genes hold under this share of the widest one's non-zero values."""
@@ -27,11 +27,8 @@ def _narrow(parts: list[Examined], shared: Shared) -> list[str]:
     return [name for name, own in held.items() if own < LEAST_SHARE * max(held.values())]
 
 
-def wide_genes(parts: list[Examined], shared: Shared, findings: Findings) -> AnnData | None:
-    """All cells in the genes that the other data sets share, with the narrow ones' rows empty.
-
-    None unless there are narrow data sets, and they hold under half of the cells.
-    """
+def wide_genes(parts: list[Examined], shared: Shared, findings: Findings) -> Wide | None:
+    """None unless there are narrow data sets, and they hold under half of the cells."""
     if len(parts) < 2 or any(part.values is None or part.genes is None for part in parts):
         return None
     narrow = _narrow(parts, shared)
@@ -40,17 +37,18 @@ def wide_genes(parts: list[Examined], shared: Shared, findings: Findings) -> Ann
         return None
     others = {p.dataset.name: p.genes for p in parts if p.genes and p.dataset.name not in narrow}
     wide, blocks = share_genes(others, 1, unused := Findings()), []
+    of_symbol = dict(zip(wide.genes.symbols, wide.wanted, strict=True))
+    keys = {
+        name: [of_symbol.get(key, key) for key in shared.keys[name]] for name in narrow
+    } | wide.keys
     for part in parts:
         assert part.values is not None
-        name, empty = part.dataset.name, (len(part.barcodes), len(wide.wanted))
-        blocks.append(
-            sparse.csr_matrix(empty, dtype=np.float32)
-            if name in narrow
-            else take_genes(part.values, wide.keys[name], wide.wanted, name, unused)
-        )
+        name = part.dataset.name
+        blocks.append(take_genes(part.values, keys[name], wide.wanted, name, unused))
     findings.caveat(
         f"Only {len(shared.wanted):,} genes are shared with {listed(narrow)}. The default method "
         f"is fitted on the {len(wide.wanted):,} that the others share, and then extended with "
         f"those cells. The other methods and the tests of a condition use the few."
     )
-    return AnnData(sparse.vstack(blocks, format="csr"), var=gene_table(wide.genes))
+    full = np.repeat(np.array(cells) < 0, np.abs(cells))
+    return Wide(replace(wide, keys=keys), sparse.vstack(blocks, format="csr"), full)

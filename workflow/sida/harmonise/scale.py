@@ -6,10 +6,12 @@ import numpy as np
 from scipy import sparse
 
 LOG_BASES = {"log": np.e, "log2": 2.0, "log10": 10.0}
-KINDS = ("counts", "per_million", *LOG_BASES)
+KINDS = ("counts", "per_million", "normalised", *LOG_BASES)
 LARGEST_LOG = 24
 """log2 of 16 million: a larger value is no logarithm of expression."""
 MILLION = 1.01e6
+LEAST_WHOLE = 0.25
+"""Estimated counts, as of kallisto or RSEM, still have this share of whole numbers."""
 BLOCK = 1 << 20
 CELLS_FOR_BASE = 300
 FEWEST_SUSPECTS = 3
@@ -34,16 +36,21 @@ def detect(matrix: sparse.csr_matrix) -> Scale:
     if matrix.data.max() > LARGEST_LOG or _all_equal(totals):
         # Cutting genes lowers the totals, so they need only be of the right size.
         per_million = whole < 0.1 and np.median(totals) > 1e5 and totals.max() < MILLION
-        return Scale("per_million" if per_million else "counts", True)
-    filled = np.flatnonzero(totals)
-    sample = matrix[filled[:: -(-len(filled) // CELLS_FOR_BASE)]].astype(np.float64)
+        scaled = whole < LEAST_WHOLE or _all_equal(totals)
+        return Scale("per_million" if per_million else "normalised" if scaled else "counts", True)
+    sample = _spread_sample(matrix, totals)
     undone = {kind: unlog(sample, kind) for kind in LOG_BASES}
     for kind, linear in undone.items():
         if _all_equal(np.asarray(linear.sum(axis=1)).ravel()) or _multiples(linear):
             return Scale(kind, True)
-    if whole > 0.25 or _multiples(sample):
-        return Scale("counts", False)
+    if whole > LEAST_WHOLE or _multiples(sample):
+        return Scale("counts" if whole > LEAST_WHOLE else "normalised", False)
     return Scale("log2" if undone["log"].sum(axis=1).max() > 2 * MILLION else "log", False)
+
+
+def _spread_sample(matrix: sparse.csr_matrix, totals: np.ndarray) -> sparse.csr_matrix:
+    filled = np.flatnonzero(totals)
+    return matrix[filled[:: -(-len(filled) // CELLS_FOR_BASE)]].astype(np.float64)
 
 
 def has_other_kind(matrix: sparse.csr_matrix, kind: str) -> bool:

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
-from anndata import AnnData
+from scipy import sparse
 
 from sida.core.findings import Findings
 from sida.core.messages import listed
@@ -19,8 +20,18 @@ class Shared:
     wanted: list[str]
     """The shared keys, in the order of `genes`."""
     genes: Genes
-    wide: AnnData | None = None
-    """See `narrow.wide_genes`."""
+    wide: "Wide | None" = None
+
+
+@dataclass(frozen=True)
+class Wide:
+    """Where some data sets have few genes: those that the others share."""
+
+    shared: Shared
+    filled: sparse.csr_matrix
+    """Of all cells, with zeros for what was not measured."""
+    full: np.ndarray
+    """Whether each cell is of those others."""
 
 
 def gene_table(genes: Genes) -> pd.DataFrame:

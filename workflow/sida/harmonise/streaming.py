@@ -15,7 +15,9 @@ from sida.core.errors import InputError, refusing
 from sida.core.files import atomic
 from sida.core.findings import Findings
 from sida.harmonise.scale import LOG_BASES, unlog
-from sida.harmonise.values import linear_values, refuse_mixed
+from sida.harmonise.values import counts_slot, linear_values, refuse_mixed
+from sida.io.h5ad import writing
+from sida.io.writable import make_writable
 
 BLOCK_CELLS = 4_096
 SAMPLE_RUNS, RUN_CELLS = 20, 100
@@ -46,19 +48,21 @@ def can_stream(path: str | Path, layer: str | None) -> bool:
 
 
 class Stream:
-    """An open h5ad file. `shell` has its `obs`, `var` and UMAP, and no matrix."""
+    """An open h5ad file. `shell` has its `obs`, `var` and `obsm`, and no matrix."""
 
     def __init__(self, file: h5py.File, layer: str | None, source: str) -> None:
-        self.file, self.layer, self.source = file, layer or "X", source
-        self.matrix = _by_rows(file, layer)
+        self.file, self.source = file, source
         self.shell = ad.AnnData(obs=ad.io.read_elem(file["obs"]), var=ad.io.read_elem(file["var"]))
         for name in file.get("obsm", ()):
-            if name.startswith("X_umap"):
-                self.shell.obsm[name] = ad.io.read_elem(file["obsm"][name])
+            self.shell.obsm[name] = ad.io.read_elem(file["obsm"][name])
         self.layers = list(file.get("layers", ()))
         ours = (name for name in file.get("uns", ()) if name.startswith("sida"))
         self.records = {name: ad.io.read_elem(file["uns"][name]) for name in ours}
-        self.genes = ad.io.read_elem(file["raw/var"]) if layer == "raw" else self.shell.var
+        self._choose(layer)
+
+    def _choose(self, layer: str | None) -> None:
+        self.layer, self.matrix = layer, _by_rows(self.file, layer)
+        self.genes = ad.io.read_elem(self.file["raw/var"]) if layer == "raw" else self.shell.var
         if self.matrix.shape != (self.shell.n_obs, len(self.genes)):
             raise ValueError("the matrix does not fit the lists of cells and genes")
 
@@ -81,11 +85,20 @@ class Stream:
         x, shape = slots.pop("X", None), (cells, self.shell.n_vars)
         return ad.AnnData(sparse.csr_matrix(shape) if x is None else x, layers=slots, raw=raw)
 
+    def prefer_counts(self, declared: str, findings: Findings) -> str | None:
+        """Unless a slot or a kind was named, move to the real counts if there are any."""
+        if self.layer is None and declared == "auto" and (self.layers or "raw" in self.file):
+            with refusing(self.source, UNREADABLE):
+                self._choose(
+                    counts_slot(self._sample(["X", "raw", *self.layers]), self.source, findings)
+                )
+        return self.layer
+
     def kind_of_values(self, declared: str, findings: Findings) -> str:
         """Decided on a sample, as the whole matrix is never held."""
         options = (self.source, self.layer, declared, findings)
         try:
-            return linear_values(self._sample([self.layer]), *options)[1]
+            return linear_values(self._sample([self.layer or "X"]), *options)[1]
         except InputError:  # again with every slot, so that the refusal can offer another
             every = ["X", "raw", *self.file.get("layers", ())]
             return linear_values(self._sample(every), *options)[1]
@@ -101,8 +114,9 @@ class Stream:
                 block = unlog(block, kind)
             if not (np.isfinite(block.data).all() and (block.data >= 0).all()):
                 raise InputError(
-                    f"{self.source}: {self.layer} holds negative, missing or infinite values after "
-                    f"cell {start:,}. Give counts, per-million or log(1 + x) values throughout."
+                    f"{self.source}: {self.layer or 'X'} holds negative, missing or infinite "
+                    f"values after cell {start:,}. Give counts, per-million or log(1 + x) values "
+                    f"throughout."
                 )
             yield block
 
@@ -127,8 +141,9 @@ def write_extended(
     """Copy the file at `path`, with the tables of `shell`, and with layers given block by block."""
     # Columns keep the encoding that they came in.
     with atomic(out) as scratch, ad.settings.override(allow_write_nullable_strings=True):
+        make_writable(shell)
         shutil.copyfile(path, scratch)
-        with h5py.File(scratch, "r+") as file:
+        with writing(scratch, "r+") as file:
             ad.io.write_elem(file, "obs", shell.obs)
             ad.io.write_elem(file, "var", shell.var)
             for group in ("obsm", "uns", "layers"):

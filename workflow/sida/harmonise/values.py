@@ -1,5 +1,6 @@
 """Expression values: the slot that they are in, and their one conversion to a linear scale."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,9 @@ from sida.core.errors import InputError
 from sida.core.findings import Findings
 from sida.core.messages import choices, listed
 from sida.harmonise.scale import KINDS, LARGEST_LOG, LOG_BASES, detect, has_other_kind, unlog
+
+COUNTS_NAME = re.compile("(?<!log)(?<!norm)count|umi|^raw.", re.IGNORECASE)
+PROBED_CELLS = 300
 
 
 def slots(adata: AnnData) -> dict[str, Any]:
@@ -36,6 +40,25 @@ def slot_matrix(adata: AnnData, source: str, layer: str | None = None) -> Any:
         fix = choices(name, matrices) if matrices else "Save the file again, with its counts."
         raise InputError(f"{source}: there is no matrix of numbers in {name!r}. {fix}")
     return matrices[name]
+
+
+def _holds_counts(matrix: Any) -> bool:
+    rows = np.unique(np.linspace(0, matrix.shape[0] - 1, PROBED_CELLS).astype(int))
+    stored = matrix.to_memory() if hasattr(matrix, "to_memory") else matrix
+    sample = _canonical(stored[rows] if matrix.shape[0] else stored)
+    return not _fault(sample) and detect(sample).kind == "counts"
+
+
+def counts_slot(adata: AnnData, source: str, findings: Findings) -> str | None:
+    """Where `X` holds no counts: a layer that is named as counts and holds them, or else `raw`."""
+    matrices = slots(adata)
+    named = sorted((name for name in matrices if COUNTS_NAME.search(name)), key=len)
+    others = [name for name in (*named, "raw") if name in matrices]
+    if not others or ("X" in matrices and _holds_counts(matrices["X"])):
+        return None
+    if name := next((name for name in others if _holds_counts(matrices[name])), None):
+        findings.notes.append(f"{source}: X holds no counts, so those of {name!r} are used.")
+    return name
 
 
 def linear_values(

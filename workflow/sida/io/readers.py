@@ -42,6 +42,8 @@ def read_cells(
     slot: str | None = None,
     orientation: str = "auto",
     cell_table: str | Path | None = None,
+    genes: str | Path | None = None,
+    barcodes: str | Path | None = None,
     cell_columns: Collection[str | None] = (),
     findings: Findings | None = None,
 ) -> ad.AnnData:
@@ -54,7 +56,7 @@ def read_cells(
     dataset = Dataset(
         str(path),
         Location.parse(str(path)),
-        Location.parse(str(cell_table)) if cell_table else None,
+        *(Location.parse(str(place)) if place else None for place in (cell_table, genes, barcodes)),
         format=format,
         slot=slot,
         orientation=orientation,

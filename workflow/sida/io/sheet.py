@@ -8,6 +8,7 @@ from pathlib import Path
 from sida.core import limits
 from sida.core.errors import InputError
 from sida.core.messages import summary
+from sida.io.beside import read_with
 from sida.io.spreadsheet import Row, load_schema, read_rows
 
 MEMBER = "::"
@@ -140,6 +141,8 @@ def remote_files(datasets: Iterable[Dataset]) -> list[Location]:
 
 
 def local_files(datasets: Iterable[Dataset], data_dir: str | Path = ".") -> list[Path]:
-    """Each local file or folder that the rows name."""
+    """Each local file or folder that the rows name, with the lists beside a matrix."""
     places = (place for dataset in datasets for place in dataset.locations if not place.is_url)
-    return list(dict.fromkeys(place.under(data_dir) for place in places))
+    return list(
+        dict.fromkeys(path for place in places for path in read_with(place.under(data_dir)))
+    )

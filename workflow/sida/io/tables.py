@@ -5,21 +5,43 @@ from pathlib import Path
 
 import pandas as pd
 
-from sida.core.files import write_text
+from sida.core.files import atomic, write_text
 from sida.io.spreadsheet import escape_formula, unescape_formula
+
+SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 
 
 def write_tsv(frame: pd.DataFrame, path: str | Path) -> None:
     write_text(path, tsv_text(frame))
 
 
+def _suffix(path: str | Path) -> str:
+    return Path(str(path).lower().removesuffix(".gz")).suffix
+
+
+def is_table(path: str | Path) -> bool:
+    return _suffix(path) in SEPARATORS
+
+
+def write_table(frame: pd.DataFrame, path: str | Path) -> None:
+    """With the separator and compression that the name asks for."""
+    with atomic(path) as scratch:
+        _safe(frame).to_csv(
+            scratch, sep=SEPARATORS.get(_suffix(path), "\t"), index=False, lineterminator="\n"
+        )
+
+
 def tsv_text(frame: pd.DataFrame) -> str:
-    """`frame` without its index. Text that looks like a formula gains an apostrophe."""
+    return _safe(frame).to_csv(sep="\t", index=False, lineterminator="\n")
+
+
+def _safe(frame: pd.DataFrame) -> pd.DataFrame:
+    """Text that looks like a formula gains an apostrophe."""
     safe = frame.rename(columns=_escaped)
-    for name in safe:
-        if not pd.api.types.is_numeric_dtype(safe[name]):
-            safe[name] = safe[name].astype(object).map(_escaped)
-    return safe.to_csv(sep="\t", index=False, lineterminator="\n")
+    for at, (_, values) in enumerate(frame.items()):
+        if not pd.api.types.is_numeric_dtype(values):
+            safe.isetitem(at, values.astype(object).map(_escaped).to_numpy())
+    return safe
 
 
 def read_tsv(path: str | Path, numeric: Iterable[str] = ()) -> pd.DataFrame:

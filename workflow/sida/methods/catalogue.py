@@ -3,7 +3,7 @@
 Light enough for the Snakefile and `sida --help`: no method is imported here.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -40,6 +40,8 @@ class Method:
     threads: int = 1
     cost: float = 1.0
     """Minutes that its defaults take on each GB of the collection, for cluster requests."""
+    seconds: Sequence[float] = (0.0, 1.0)
+    """CPU seconds of one fit with its defaults: a fixed part, and one for each 10,000 cells."""
     memory: float = 4.0
     """Peak memory as a multiple of the collection's size, likewise."""
     gpu: bool = False
@@ -136,3 +138,8 @@ def role(name: str) -> str:
 def cheats() -> list[str]:
     """The controls that copy their labels. They take no rank, and are never called the best."""
     return [name for name, entry in registry().items() if entry.control and entry.supervised]
+
+
+def leading(names: Iterable[str]) -> str:
+    """The one to show alone: the default method, or else the last that does not cheat."""
+    return max(reversed(list(names)), key=lambda name: (name == DEFAULT, name not in cheats()))

@@ -187,7 +187,7 @@ class Applying:
     usual type's from the centre and of a cell's noise, and it fits worse by this much."""
     shallow: float = 1.0
     """A cell is shallow past this logarithm of how many fewer genes it has than a deep one.
-    An atlas whose own cells are more even in depth lowers it."""
+    An atlas whose own cells are more even in depth lowers it, half-way to theirs."""
     shallow_weight: float = 2.0
     """Its novelty is then divided by 1 + this × the square of the excess."""
     support_weight: float = 0.6

@@ -7,22 +7,35 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 
+from sida.core.additions import add_columns, add_entry
 from sida.core.cells import Cells
+from sida.core.columns import as_text
+from sida.harmonise.streaming import write_extended
 from sida.labels.hierarchy import true_labels
-from sida.pipeline.store import load_embedding, load_results
+from sida.methods import catalogue
+from sida.pipeline.store import load_element, load_embedding, load_obs, load_results
 
 
-def assemble(cells: str, embeddings: Mapping[str, str], layouts: Iterable[str]) -> ad.AnnData:
-    """The collection with `X_<method>`, `X_<layout>_<method>` and the methods' notes on cells."""
-    atlas = ad.read_h5ad(cells)
+def assemble(own: str, embeddings: Mapping[str, str], layouts: Iterable[str], out: str) -> None:
+    """Copy `own`, with `X_<method>`, `X_<layout>_<method>` and the methods' notes on cells.
+
+    `X_umap` is the leading method's.
+    """
+    shell, umaps = ad.AnnData(obs=load_obs(own), var=load_element(own, "var")), {}
+    shell.obsm = load_element(own, "obsm")
     for method, path in embeddings.items():
         (result,) = load_results(path)
-        atlas.obsm[f"X_{method}"] = result.embedding
-        atlas.obs = atlas.obs.assign(**result.annotations)
+        add_entry(shell.obsm, f"X_{method}", result.embedding, "obsm")
+        notes = result.annotations.items()
+        add_columns(shell.obs, {n: as_text(v) if v.dtype.kind == "U" else v for n, v in notes})
     for path in layouts:
         method, kind = Path(path).stem.split(".")
-        atlas.obsm[f"X_{kind}_{method}"] = load_embedding(path)
-    return atlas
+        add_entry(shell.obsm, f"X_{kind}_{method}", load_embedding(path), "obsm")
+        if kind == "umap":
+            umaps[method] = shell.obsm[f"X_umap_{method}"]
+    if umaps:
+        shell.obsm["X_umap"] = umaps[catalogue.leading(umaps)]
+    write_extended(own, out, shell, {}, {})
 
 
 def settled_types(cells: Cells, fit: str) -> np.ndarray:

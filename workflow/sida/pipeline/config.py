@@ -1,6 +1,7 @@
 """From the user's config to one complete set of options for each collection."""
 
 import difflib
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,10 @@ from sida.methods import catalogue
 from sida.pipeline.levels import levels
 
 SUMMARY_FOLDER = "summary"
+EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d{1,2}")
+NUMERIC_KEYS = ("settings", "information", "max_cells", "min_genes", "cells", "repeats")
+NAMED = ("collections", "queries", "embeddings")
+"""The keys under these are the user's own names."""
 
 Study = dict[str, Any]
 
@@ -23,6 +28,47 @@ Study = dict[str, Any]
 def schema() -> dict[str, Any]:
     path = Path(__file__).parents[1] / "schemas" / "config.schema.yaml"
     return yaml.safe_load(path.read_text(encoding="utf-8"))
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, which YAML would let replace the first."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<" and key.value in seen:
+                raise InputError(
+                    f"line {key.start_mark.line + 1}: the key {key.value!r} is there twice. Keep "
+                    f"one."
+                )
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def load(path: str | Path) -> dict[str, Any]:
+    try:
+        config = yaml.load(Path(path).read_bytes(), _Loader)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML. {' '.join(str(error).split())}") from None
+    except InputError as error:
+        raise InputError(f"{path}, {error}") from None
+    if not isinstance(config, dict):
+        raise InputError(f"{path}: it holds no keys. Start from the config of `sida init`.")
+    return config
+
+
+def _with_numbers(value: Any, numeric: bool = False, named: bool = False) -> Any:
+    """YAML 1.1, which Snakemake reads too, takes 1e-3 for text. A name that looks so stays text."""
+    if isinstance(value, Mapping):
+        return {
+            key: _with_numbers(each, numeric or (key in NUMERIC_KEYS and not named), key in NAMED)
+            for key, each in value.items()
+        }
+    if isinstance(value, list):
+        return [_with_numbers(each, numeric) for each in value]
+    if numeric and isinstance(value, str) and EXPONENT.fullmatch(value):
+        return int(number) if (number := float(value)).is_integer() else number
+    return value
 
 
 def _explain(error: ValidationError) -> str:
@@ -106,6 +152,7 @@ def _resolve(study: Study) -> Study:
     blind = [name for name, entry in study["embeddings"].items() if not entry["saw_labels"]]
     for stage, candidates in (("scoreboard", methods + blind), ("mapping", methods)):
         study[stage]["methods"] = _among(study[stage]["methods"], candidates, f"{stage}.methods")
+    study["draw"] = _among(study["draw"], [*methods, *study["embeddings"]], "draw")
     for holder, key in (
         *((study, key) for key in ("samples", "labels", "orthologues")),
         (study["classification"], "gene_sets"),
@@ -118,6 +165,7 @@ def _resolve(study: Study) -> Study:
 
 def studies(config: Mapping[str, Any], source: str) -> dict[str, Study]:
     """Check a config, reporting every schema problem at once. `source` names it in messages."""
+    config = _with_numbers(config)
     if errors := list(Draft202012Validator(schema()).iter_errors(config)):
         raise InputError("\n".join(f"{source}: {_explain(error)}" for error in errors))
     collections = config["collections"]
@@ -125,9 +173,11 @@ def studies(config: Mapping[str, Any], source: str) -> dict[str, Study]:
         raise InputError(f"{source}: results/{SUMMARY_FOLDER} is taken. Rename that collection.")
     if "only" in config and config["only"] not in collections:
         raise InputError(f"{source}: only must be one of {', '.join(collections)}.")
+    if config.get("flat") and len(collections) > 1:
+        raise InputError(f"{source}: flat is for one collection. Remove it, or the others.")
     rules = schema()["properties"]
     shared = {"cache": rules["cache"]["default"]} | {
-        key: value for key, value in config.items() if key not in ("collections", "only")
+        key: value for key, value in config.items() if key not in ("collections", "only", "flat")
     }
     rule, resolved = rules["collections"]["additionalProperties"], {}
     for name in [config["only"]] if "only" in config else collections:

@@ -11,11 +11,19 @@ TABLE_FIGURES = {  # each is drawn by the rule that makes its table
     "mapping": ("mapping", "mapping_means"),
     "classification": ("classification", "classification_by_type"),
     "responses": ("responses", "differential_expression", "abundance"),
+    "markers": ("markers",),
+    "composition": ("composition",),
     "label_types": ("label_types",),
     "training": ("training", "runtime"),
 }
+RESERVED = {
+    "obs": ["inferred_label", "inferred_confidence", "doubted", "likelier_label", "label_trust"],
+    "obsm": ["X_umap"]
+    + [f"X_{kind}{name}" for name in catalogue.methods() for kind in ("", "umap_", "tsne_")],
+}
+"""The names that results take in integrated.h5ad, whichever methods run."""
 POOLED = "pooled_"
-SOURCE_KEYS = ("samples", "labels", "data_dir", "cache", "orthologues", "min_genes")
+SOURCE_KEYS = ("samples", "labels", "data_dir", "cache", "orthologues", "min_genes", "prefix_ids")
 BATCH_KEYS = {"mapping": ("queries", "targets"), "classification": ("test", "validation")}
 
 
@@ -41,6 +49,21 @@ def inputs(study: Study) -> dict[str, Any]:
 def embedded(study: Study) -> list[str]:
     """The methods, then the embeddings that the user brought."""
     return [*study["methods"], *study["embeddings"]]
+
+
+def drawn(study: Study) -> list[str]:
+    return study["draw"]
+
+
+def main_layout(study: Study) -> list[str]:
+    """The kind that the report opens with, if there is any."""
+    return sorted(study["layouts"])[-1:]
+
+
+def refitted(study: Study, method: str) -> bool:
+    """Whether the scoreboard fits it for itself: with spoiled labels, or on its sample."""
+    entry = catalogue.registry()[method] if method in study["methods"] else None
+    return bool(entry and (entry.supervised or study["scoreboard"]["cells"]))
 
 
 def on_scoreboard(study: Study) -> list[str]:
@@ -97,7 +120,8 @@ def plan(study: Study, method: str, holdout: str, seed: int) -> dict[str, Any]:
     elif holdout == "folds":
         options["queries"] = study["mapping"]["queries"]
     elif holdout == "scoreboard":
-        options["unlabelled"] = entry.runs_unlabelled
+        options |= {"unlabelled": entry.runs_unlabelled, "supervised": entry.supervised}
+        options["sample"] = study["scoreboard"]["cells"]
     used = holdout == "folds" or (holdout, seed) == ("given", study["seeds"][0])
     return {
         "holdouts": options,
@@ -112,8 +136,13 @@ def plan(study: Study, method: str, holdout: str, seed: int) -> dict[str, Any]:
 def fits(study: Study) -> list[tuple[str, str, int]]:
     """The method, holdout and seed of every job of the rule `fit`."""
     stage, entries = study["classification"], catalogue.registry()
-    scored = [m for m in study["methods"] if m in on_scoreboard(study) and entries[m].supervised]
-    jobs = [(m, "given", seed) for m in study["methods"] for seed in seeds(study, m)]
+    scored = [m for m in on_scoreboard(study) if refitted(study, m)]
+    repeated = on_scoreboard(study) * (not study["scoreboard"]["cells"])
+    jobs = [
+        (m, "given", seed)
+        for m in study["methods"]
+        for seed in seeds(study, m)[: None if study["paper_metrics"] or m in repeated else 1]
+    ]
     jobs += [(m, "scoreboard", seed) for m in scored for seed in seeds(study, m)]
     jobs += [(m, "folds", study["seeds"][0]) for m in study["mapping"]["methods"]]
     for name in stage["information"]:
@@ -123,8 +152,9 @@ def fits(study: Study) -> list[tuple[str, str, int]]:
 
 
 def tables(study: Study) -> list[str]:
-    names = ["metrics", "metrics_wide", "metrics_by_seed", "runtime", "training", "ledger"]
-    names += ["warnings", "caveats"]
+    names = ["runtime", "training", "ledger", "warnings", "caveats", "markers", "composition"]
+    if study["paper_metrics"]:
+        names += ["metrics", "metrics_wide", "metrics_by_seed"]
     if study["conditions"]:
         names += ["responses", "differential_expression", "abundance", "abundance_by_sample"]
     if on_scoreboard(study):
@@ -147,9 +177,13 @@ def tables(study: Study) -> list[str]:
 
 def figures(study: Study) -> list[str]:
     colours = ["type", "batch", "condition"][: 2 + study["conditions"]]
-    grids = [f"{kind}_by_{colour}" for kind in study["layouts"] for colour in colours]
+    grids = [
+        f"{kind}_by_{colour}"
+        for kind in study["layouts"] * bool(drawn(study))
+        for colour in colours
+    ]
     grids += [f"query_{name}" for name in study["queries"]]
     if represented(study):
         grids += ["representations_by_type", "representations_by_batch"]
-    drawn = [name for table in tables(study) for name in TABLE_FIGURES.get(table, ())]
-    return grids + [name for name in drawn if name != "robustness" or len(study["seeds"]) > 1]
+    own = [name for table in tables(study) for name in TABLE_FIGURES.get(table, ())]
+    return grids + [name for name in own if name != "robustness" or len(study["seeds"]) > 1]

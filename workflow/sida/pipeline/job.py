@@ -9,7 +9,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from sida.core.errors import InputError
+from sida.core.errors import InputError, explain
 from sida.core.usage import usage
 
 
@@ -30,9 +30,11 @@ def job(snakemake: Any) -> Iterator[None]:
     ):
         try:
             yield
-        except InputError as error:
-            for stream in (file, terminal):
-                print(f"sida: {error}", file=stream)
+        except (InputError, OSError) as error:
+            for stream in (terminal, file):
+                print(
+                    f"sida: {explain(error) if isinstance(error, OSError) else error}", file=stream
+                )
             raise SystemExit(1) from None
         except Exception:
             traceback.print_exc()

@@ -23,7 +23,7 @@ def memory_mb(copies: float, data_mb: float, attempt: int) -> int:
 
 def minutes(per_gb: float, data_mb: float, attempt: int) -> int:
     first = START_MINUTES + TIME_MARGIN * per_gb * max(SMALLEST_GB, data_mb / 1000)
-    return round(min(first, LONGEST_MINUTES)) * 2 ** (attempt - 1)
+    return min(round(first) * 2 ** (attempt - 1), LONGEST_MINUTES)
 
 
 def batch_count(setting: str | int | Sequence[str]) -> int:
@@ -38,5 +38,9 @@ def trainings(holdouts: Mapping[str, Any]) -> int:
     if "repeats" in holdouts:
         return holdouts["repeats"] * (SEARCHED_SETTINGS if holdouts["validation"] else 1)
     if holdouts["kind"] == "scoreboard":
-        return SCOREBOARD_FITS
+        return (
+            SCOREBOARD_FITS * holdouts["supervised"]
+            + holdouts["unlabelled"]
+            + bool(holdouts["sample"])
+        )
     return batch_count(holdouts.get("queries", 1))

@@ -9,6 +9,7 @@ import pooch
 from sida.harmonise.collection import Sources
 from sida.io import sheet
 from sida.io.download import cached_path
+from sida.io.h5ad import compression_of
 
 
 def sources_of(study: Mapping[str, Any], embeddings: tuple[str, ...] = ()) -> Sources:
@@ -17,7 +18,13 @@ def sources_of(study: Mapping[str, Any], embeddings: tuple[str, ...] = ()) -> So
     )
     folders = Path(study["data_dir"]), Path(study["cache"])
     return Sources(
-        Path(study["samples"]), labels, *folders, orthologues, study["min_genes"], embeddings
+        Path(study["samples"]),
+        labels,
+        *folders,
+        orthologues,
+        study["min_genes"],
+        embeddings,
+        study["prefix_ids"],
     )
 
 
@@ -39,3 +46,9 @@ def source_checksums(sources: Sources) -> dict[str, str]:
     return checksums(
         [*named, *sheet.local_files(datasets, sources.data_dir), *remote], sources.cache
     )
+
+
+def compression(sources: Sources) -> dict[str, Any]:
+    """That of the first local h5ad file that is compressed."""
+    files = sheet.local_files(sheet.read_samples(sources.samples), sources.data_dir)
+    return next(filter(None, map(compression_of, files)), {})

@@ -16,7 +16,7 @@ from sida.core.cells import Cells, Expression
 from sida.core.files import atomic
 from sida.core.fit import Result
 
-REDUCTIONS = ("variable", "pcs", "batch_pcs")
+REDUCTIONS = ("variable", "pcs")
 
 
 def _save(path: str | Path, arrays: Mapping[str, Any]) -> None:

@@ -14,7 +14,7 @@ NUMERIC = (
     *("gain_over_nn", "p_value", "training_cells", "test_cells", "highest_accuracy"),
     *("rank", "score", "fold_enrichment", "adjusted_p_value", "coverage", "unknown", "confidence"),
     *("share", "baseline_share", "strength", "replicated", "samples", "baseline_samples"),
-    *("populations", "cells_scored", "ari", "novelty"),
+    *("populations", "cells_scored", "ari", "novelty", "mean"),
     *("genes_tested", "genes_up", "genes_down", "mean_count", "log2_fold_change", "standard_error"),
 )
 

@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
+from plotly.offline import get_plotlyjs
 
-from sida.benchmark.metrics import titles
+from sida.benchmark.metrics import MEANINGS, titles
 from sida.changes.comparisons import FDR
 from sida.methods import catalogue
 from sida.methods.catalogue import role, title
+from sida.report.explorer import explorer
 from sida.report.verdict import verdict
 
 MOST_ROWS = 200
@@ -47,6 +50,8 @@ def render(
     *,
     obs: pd.DataFrame,
     tables: Mapping[str, pd.DataFrame],
+    layouts: Mapping[str, np.ndarray],
+    notes: Mapping[str, np.ndarray],
     figures: Iterable[str],
     check: str,
     provenance: str,
@@ -65,6 +70,10 @@ def render(
     record = json.loads(Path(provenance).read_text(encoding="utf-8"))
     entries = [catalogue.method(name) for name in record["config"]["methods"]]
     scored = tables.get("scoreboard_by_seed")
+    answer = None if scored is None else verdict(scored, tables["overcorrection"])
+    first = (
+        answer.best if answer and answer.best in layouts else layouts and catalogue.leading(layouts)
+    )
     return environment.get_template("page.html").render(
         collection=collection,
         obs=obs,
@@ -73,7 +82,11 @@ def render(
             Path(path).stem: base64.b64encode(Path(path).read_bytes()).decode() for path in figures
         },
         texts=texts,
-        verdict=None if scored is None else verdict(scored, tables["overcorrection"]),
+        verdict=answer,
+        explorer=layouts and explorer(obs, notes, layouts, str(first)),
+        plotly=get_plotlyjs(),
+        score_meanings=MEANINGS,
+        catalogue_default=catalogue.DEFAULT,
         unprotected=[e.name for e in entries if not (e.keeps_condition or e.control)],
         fdr=FDR,
         check=Path(check).read_text(encoding="utf-8"),

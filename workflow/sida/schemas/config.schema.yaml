@@ -61,7 +61,7 @@ $defs:
       enum: [auto, cpu, cuda]
       default: auto
     max_cells:
-      description: Above this many cells, scores are taken on one stratified sample that all methods share.
+      description: Above this many cells, scores are taken on one stratified sample that all methods share, and layouts are fitted on a sample.
       type: integer
       minimum: 1000
       default: 20000
@@ -71,6 +71,17 @@ $defs:
       items: {enum: [tsne, umap]}
       uniqueItems: true
       default: [tsne, umap]
+    draw:
+      description: "The methods and embeddings that get those layouts: `all`, or some."
+      <<: *some_methods
+    paper_metrics:
+      description: Whether to take the SIDA paper's metrics, which are scored on the training labels.
+      type: boolean
+      default: true
+    prefix_ids:
+      description: Whether cell ids become `<dataset>:<barcode>` even where they are unique as they are.
+      type: boolean
+      default: true
     baseline:
       description: The condition that the others are compared with. By default one named as controls are, such as `ctrl` or `healthy`, or else the first in the alphabet.
       type: [string, "null"]
@@ -84,6 +95,11 @@ $defs:
         methods:
           description: "`all`, or some of `methods`. A supervised method is trained six more times per seed."
           <<: *some_methods
+        cells:
+          description: Fit the scoreboard's methods on a sample of about this many cells, from the largest batches. By default they are fitted on all.
+          type: [integer, "null"]
+          minimum: 1000
+          default: null
     mapping:
       description: Leave-one-batch-out mapping.
       type: object
@@ -162,11 +178,14 @@ properties:
     description: Folder for downloads.
     type: string
     default: resources/cache
+  flat:
+    description: Put the results of the one collection in the working folder itself, as `sida report` does.
+    type: boolean
   only:
     description: Run this one collection and leave the others, as in `--config only=pancreas`.
     <<: *name
   collections:
-    description: The collections, by name. Each may repeat any key above, except `cache` and `only`, to override it.
+    description: The collections, by name. Each may repeat any key above, except `cache`, `flat` and `only`, to override it.
     type: object
     minProperties: 1
     propertyNames: *name
@@ -227,13 +246,13 @@ properties:
                 type: string
               values:
                 description: What its values are, if that is not to be detected.
-                enum: [auto, counts, per_million, log, log2, log10]
+                enum: [auto, counts, per_million, normalised, log, log2, log10]
               gene_column:
                 description: Its genes' column of symbols.
                 type: string
               format:
                 description: Its format, if the file's name does not tell.
-                enum: [h5ad, zarr, 10x_h5, mtx, table, r, npz]
+                enum: [h5ad, zarr, 10x_h5, loom, h5mu, mtx, table, r, npz]
               orientation:
                 description: Of a CSV or TSV matrix, if the names do not tell.
                 enum: [auto, genes_by_cells, cells_by_genes]

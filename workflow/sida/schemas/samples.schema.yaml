@@ -17,7 +17,7 @@ properties:
     pattern: &checksum "^((sha256:)?[0-9a-fA-F]{64}|(md5:)?[0-9a-fA-F]{32})$"
     description: The SHA-256 or MD5 of `path` (of the whole archive, for a member), in hexadecimal.
   format:
-    enum: [h5ad, zarr, 10x_h5, mtx, table, r, npz]
+    enum: [h5ad, zarr, 10x_h5, loom, h5mu, mtx, table, r, npz]
     description: The matrix's format, where its name does not tell.
   slot:
     type: string
@@ -25,7 +25,7 @@ properties:
       Where the values are: `X` (the default), `raw` or a layer's name. In an R or npz file, the
       name of the matrix.
   values:
-    enum: [auto, counts, per_million, log, log2, log10]
+    enum: [auto, counts, per_million, normalised, log, log2, log10]
     description: >-
       What the values are. `log` is ln(1 + x), and `log2` and `log10` are of 1 + x too. The default,
       `auto`, decides from the matrix.

@@ -1,6 +1,6 @@
 """AnnData's own formats.
 
-An h5ad matrix is read straight into the form that methods use, so that it is held only once.
+An h5ad matrix is sorted as it is read, so that methods can share its arrays.
 """
 
 from collections.abc import Callable
@@ -14,8 +14,6 @@ import pandas as pd
 import zarr
 from anndata.experimental import IOSpec, read_dispatched
 from scipy import sparse
-
-BLOCK = 1 << 20
 
 
 def read_h5ad(path: Path) -> ad.AnnData:
@@ -57,23 +55,9 @@ def _h5ad_element(read: Callable[..., Any], elem_name: str, elem: Any, *, iospec
         return _element(read, elem_name, elem, iospec=iospec)
     shape = tuple(elem.attrs["shape"])
     index = np.int32 if max(len(elem["data"]), *shape) < 2**31 else np.int64
-    arrays = _narrowed(elem["data"]), *(elem[key].astype(index)[:] for key in ("indices", "indptr"))
+    arrays = elem["data"][:], *(elem[key].astype(index)[:] for key in ("indices", "indptr"))
     matrix = getattr(sparse, iospec.encoding_type)(arrays, shape)
     matrix.check_format()
-    matrix = matrix.tocsr()
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix
-
-
-def _narrowed(stored: h5py.Dataset) -> np.ndarray:
-    """The values as float32 if that changes none of them, and as they are stored otherwise."""
-    if stored.dtype == np.float32:
-        return stored[:]
-    values = np.empty(len(stored), dtype=np.float32)
-    for start in range(0, len(stored), BLOCK):
-        part = slice(start, start + BLOCK)
-        values[part] = block = stored[part]
-        if not np.array_equal(values[part], block):
-            return stored[:]
-    return values

@@ -20,7 +20,7 @@ from sida.core.files import atomic
 from sida.core.findings import Findings
 from sida.core.groups import capped_sample
 from sida.harmonise.genes import name_genes
-from sida.harmonise.values import linear_values, slot_genes
+from sida.harmonise.values import counts_slot, linear_values, slot_genes
 from sida.model.features import chunks
 from sida.model.reference import archive
 from sida.model.reference.classifier import Classifier
@@ -268,8 +268,10 @@ class Reference:
         if as_batch is not None:
             self.decoder.position(as_batch)
         own = OwnColumns.of(adata.obs, batch_key, label_key, source)
-        match, genes = self.match_genes(slot_genes(adata, layer), source, gene_column)
         findings = Findings()
+        if layer is None and values == "auto":
+            layer = counts_slot(adata, source, findings)
+        match, genes = self.match_genes(slot_genes(adata, layer), source, gene_column)
         linear, _ = linear_values(adata, source, layer, values, findings)
         warn(findings.warnings)
         mapped = self.map_query(Query(lambda: [linear], match, genes, own.samples), source, align)

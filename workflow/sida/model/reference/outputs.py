@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from sida.core import columns
-from sida.core.additions import add_columns, free_name
+from sida.core.additions import add_columns, add_entry, free_name
 from sida.core.messages import counted
 from sida.model.reference.classifier import UNKNOWN
 from sida.model.reference.genes import Match
@@ -62,7 +62,7 @@ def add_to(
 ) -> None:
     """All but the corrected layer, which is large enough to need streaming."""
     add_columns(adata.obs, dict(mapped.table.items()))
-    adata.obsm[key_added or EMBEDDING] = mapped.embedding
+    add_entry(adata.obsm, key_added or EMBEDDING, mapped.embedding, "obsm")
     if mapped.umap is not None:
         if UMAP in adata.obsm:
             taken = f"{UMAP}_query" in adata.obsm

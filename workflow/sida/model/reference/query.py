@@ -12,7 +12,8 @@ from sida.core.columns import check_key
 from sida.core.errors import warn
 from sida.core.findings import Findings
 from sida.harmonise.streaming import can_stream, opened, write_extended
-from sida.io.h5ad import write_h5ad
+from sida.io.h5ad import compression_of, write_cells
+from sida.io.tables import is_table
 from sida.model.reference import Reference
 from sida.model.reference.mapping import Query
 from sida.model.reference.outputs import CORRECTED, OwnColumns, add_to, is_stale
@@ -61,11 +62,12 @@ def map_file(
             copy=False,
             _source=source,
         )
-        write_h5ad(adata, out)
+        write_cells(adata, out, compression_of(path))
         return adata
 
     findings = Findings()
     with opened(path, layer) as stream:
+        layer = stream.prefer_counts(values, findings)
         own = OwnColumns.of(stream.shell.obs, batch_key, label_key, source)
         match, genes = reference.match_genes(stream.genes, source, gene_column)
         kind = stream.kind_of_values(values, findings)
@@ -76,6 +78,9 @@ def map_file(
     if CORRECTED in names and (as_batch is not None or is_stale(stream.records)):
         set_aside(names, CORRECTED, "layers")
     add_to(shell, mapped, reference.model_genes, own, as_batch, key_added)
+    if is_table(out):
+        write_cells(shell, out)
+        return shell
     if as_batch is not None:
         if layer == "raw":  # a layer has the genes of X
             match, _ = reference.match_genes(shell.var, source, gene_column)

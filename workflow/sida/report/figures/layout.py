@@ -3,12 +3,14 @@
 import numpy as np
 
 from sida.core.neighbours import nearest
+from sida.model.constants import APPLYING
+from sida.model.reference.placement import Landmarks
 from sida.preprocess import principal_components
 
 PERPLEXITY = 30
 UMAP_NEIGHBOURS = 15
 FEWEST_CELLS = 20
-EXACT_UP_TO = 50_000
+MOST_FITTED, EXACT_UP_TO = 20_000, 50_000
 
 
 def pca(points: np.ndarray) -> np.ndarray:
@@ -16,8 +18,26 @@ def pca(points: np.ndarray) -> np.ndarray:
     return np.pad(scores, ((0, 0), (0, 2 - scores.shape[1])))
 
 
-def layout(kind: str, embedding: np.ndarray, seed: int, threads: int) -> np.ndarray:
-    """`pca`, `tsne` or `umap` coordinates; a handful of cells always gets the first."""
+def layout(
+    kind: str, embedding: np.ndarray, seed: int, threads: int, max_cells: int = MOST_FITTED
+) -> np.ndarray:
+    """`pca`, `tsne` or `umap` coordinates; a handful of cells always gets the first.
+
+    Past `max_cells` it is fitted on a sample, and each other cell is put among its nearest of
+    those.
+    """
+    if len(embedding) <= max_cells:
+        return _fitted(kind, embedding, seed, threads)
+    rows = np.random.default_rng(seed).permutation(len(embedding))
+    drawn, rest = rows[:max_cells], rows[max_cells:]
+    points = np.empty((len(embedding), 2), dtype=np.float32)
+    points[drawn] = _fitted(kind, embedding[drawn], seed, threads)
+    landmarks = Landmarks(embedding[drawn], points[drawn], np.zeros((0, 3)))
+    points[rest] = landmarks.place(embedding[rest], int(APPLYING.umap_neighbours))
+    return points
+
+
+def _fitted(kind: str, embedding: np.ndarray, seed: int, threads: int) -> np.ndarray:
     # Both layouts divide by distances, which a supervised embedding can make exactly zero.
     jitter = np.random.default_rng(seed).normal(0, 1e-6 * (embedding.std() or 1), embedding.shape)
     points = (embedding + jitter).astype(np.float32)

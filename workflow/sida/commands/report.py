@@ -1,0 +1,153 @@
+"""From one file to a report, the joined cells and a reference."""
+
+import argparse
+import csv
+import io
+import re
+import shlex
+import sys
+from pathlib import Path
+
+from sida.commands import options
+from sida.commands.run import lock, snakemake
+from sida.core.errors import InputError
+from sida.core.files import together, write_text
+from sida.core.outputs import check_writable
+from sida.io.spreadsheet import escape_formula
+
+CONFIG, SHEET = Path("config/config.yaml"), Path("config/samples.tsv")
+QUICK = Path(__file__).with_name("quick.yaml")
+OURS = ("report.html", "integrated.h5ad", "reference.sida", "config", "tables", "figures", "work")
+MOST_BUSY = 6
+"""The cores that the quick config's jobs can keep busy."""
+ANSWERS = {
+    "best_method": "Best method",
+    "labels_helped": "Did the labels help",
+    "condition_kept": "Was the condition kept",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", metavar="IN", help=options.INPUT)
+    options.add_columns(parser, required=True)
+    parser.add_argument("-o", "--output", required=True, type=Path, metavar="DIR")
+    parser.add_argument("--labels", type=Path, metavar="FILE", help="a label table to apply first")
+    parser.add_argument("--threads", type=options.count, metavar="N", help="default: all cores")
+    options.add_reading(parser)
+
+
+def _name(path: str) -> str:
+    stem = Path(path.partition("::")[0]).resolve().name.partition(".")[0]
+    name = re.sub(r"[^A-Za-z0-9]+", "_", stem).strip("_")
+    return name if name not in ("", "summary") else "cells"
+
+
+def _absolute(place: str | None) -> str | None:
+    path, mark, member = (place or "").partition("::")
+    return place and f"{Path(path).expanduser().absolute()}{mark}{member}"
+
+
+def _sheet(arguments: argparse.Namespace) -> str:
+    if len(arguments.batch) > 1 and (barred := [n for n in arguments.batch if "|" in n]):
+        raise InputError(
+            f"{arguments.input}: rename the column {barred[0]!r}, as '|' parts columns."
+        )
+    row = {
+        "dataset": _name(arguments.input),
+        "path": _absolute(arguments.input),
+        "batch_column": "|".join(arguments.batch),
+        "label_column": arguments.label,
+        "condition_column": arguments.condition,
+        "slot": arguments.layer,
+    }
+    row |= {key: _absolute(getattr(arguments, key)) for key in ("cell_table", "genes", "barcodes")}
+    row |= {
+        key: getattr(arguments, key) for key in ("format", "values", "orientation", "gene_column")
+    }
+    given = {key: escape_formula(value) for key, value in row.items() if value}
+    csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n").writerows(
+        [given, given.values()]
+    )
+    return text.getvalue()
+
+
+def _prepare(arguments: argparse.Namespace, sheet: str) -> None:
+    """The sheet and the label table follow the options. A config that is there may hold edits."""
+    import yaml
+
+    folder = arguments.output
+    if (folder / CONFIG).exists():
+        config = options.load_config(folder / CONFIG)
+        print(f"{folder / CONFIG} is kept, with any edits.", file=sys.stderr)
+        (own,) = config["collections"].values()
+        if (
+            own.get("labels", config.get("labels"))
+            != _absolute(arguments.labels and str(arguments.labels))
+            and arguments.labels
+        ):
+            raise InputError(
+                f"{folder / CONFIG}: it names another label table. Edit it there, or choose a new "
+                f"folder."
+            )
+    with together():
+        write_text(folder / SHEET, sheet)
+        if not (folder / CONFIG).exists():
+            own = {"samples": str(SHEET)} | (
+                {"labels": _absolute(str(arguments.labels))} if arguments.labels else {}
+            )
+            named = yaml.safe_dump(
+                {"collections": {_name(arguments.input): own}}, allow_unicode=True
+            )
+            write_text(folder / CONFIG, QUICK.read_text(encoding="utf-8") + named)
+
+
+def _guard(arguments: argparse.Namespace) -> None:
+    folder = arguments.output
+    check_writable(folder, folder=True)
+    ours = (
+        (folder / SHEET).exists()
+        and (folder / CONFIG).exists()
+        and options.load_config(folder / CONFIG).get("flat")
+    )
+    if not ours and (taken := [name for name in OURS if (folder / name).exists()]):
+        raise InputError(f"{folder}: it has {taken[0]} of something else. Choose a new folder.")
+    options.guard(arguments, [folder / name for name in OURS[:3]], arguments.input)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    _guard(arguments)
+    sheet, folder = _sheet(arguments), arguments.output
+
+    import joblib
+
+    from sida.commands.check import findings_of
+    from sida.commands.progress import follow
+    from sida.io.tables import read_tsv
+    from sida.pipeline.estimate import cpu_seconds, duration
+
+    (findings := findings_of(arguments)).raise_errors()
+    lock(folder)
+    _prepare(arguments, sheet)
+    (study,) = options.read_config(folder / CONFIG).values()
+    cores = arguments.threads or joblib.cpu_count()
+    expected = cpu_seconds(study | {"conditions": bool(arguments.condition)}, findings.cells) / min(
+        cores, MOST_BUSY
+    )
+    print(f"{findings.cells:,} cells. This takes about {duration(expected)}.", file=sys.stderr)
+    follow(
+        snakemake("--directory", str(folder), "--cores", str(cores)),
+        folder / "logs/workflow.log",
+        expected,
+    )
+
+    for message in findings.warnings:
+        print(f"sida: {message}", file=sys.stderr)
+    if study["scoreboard"]["methods"]:
+        for question, answer in read_tsv(folder / "tables/verdict.tsv").to_numpy():
+            if question in ANSWERS:
+                print(f"{ANSWERS[question]}: {answer or 'unclear'}")
+    print(
+        f"To change the run, edit {folder / CONFIG}, and type: sida run -d "
+        f"{shlex.quote(str(folder))}"
+    )
+    print(f"Report: {folder / 'report.html'}")

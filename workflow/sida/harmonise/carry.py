@@ -1,0 +1,247 @@
+"""Carrying the data sets' own columns, layers and embeddings into the joined object.
+
+What cannot be joined, or must make way for a result, is entered in the ledger.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from sida.core.additions import free_name
+from sida.core.columns import as_text
+from sida.core.ledger import Ledger
+from sida.core.messages import listed
+from sida.harmonise.dataset import Examined
+from sida.harmonise.shared_genes import Shared, gene_table
+
+
+def _make_way(own: AnnData, slot: str, name: str, ledger: Ledger) -> None:
+    entries = getattr(own, slot)
+    entries[new := free_name(name, entries)] = entries[name]
+    del entries[name]
+    if slot == "obs" and f"{name}_colors" in own.uns:
+        own.uns[f"{new}_colors"] = own.uns.pop(f"{name}_colors")
+    ledger.add(
+        "", "slot", "renamed", f"{slot}/{name}", f"{slot}/{new}", reason="a result has that name"
+    )
+
+
+def _column(parts: list[pd.Series | None], sizes: list[int]) -> pd.Series:
+    """Missing where a data set lacks it. Whole numbers and booleans stay so."""
+    present = [part for part in parts if part is not None]
+    kind = present[0].dtype
+    if len(present) < len(parts) and getattr(kind, "kind", "") in "iub":
+        present = [part.convert_dtypes() for part in present]
+    if any(isinstance(part.dtype, pd.CategoricalDtype) for part in present):
+        names = (part.astype("category").cat.categories for part in present)
+        kind = pd.CategoricalDtype(
+            pd.Index(dict.fromkeys(n for own in names for n in own), dtype=object)
+        )
+        present = [part.astype(object).astype(kind) for part in present]
+    given, empty = iter(present), present[0].iloc[:0].reset_index(drop=True)
+    filled = (
+        empty.reindex(range(n)) if p is None else next(given)
+        for p, n in zip(parts, sizes, strict=True)
+    )
+    return pd.concat(filled, ignore_index=True)
+
+
+def _alike(first: Any, second: Any) -> bool:
+    if isinstance(first, Mapping) and isinstance(second, Mapping):
+        return first.keys() == second.keys() and all(_alike(first[k], second[k]) for k in first)
+    if isinstance(first, pd.DataFrame | pd.Series):
+        return first.equals(second)
+    return not sparse.issparse(first) and np.array_equal(first, second)
+
+
+class _Several:
+    """Data sets that are joined on the genes of `shared`."""
+
+    def __init__(self, parts: list[Examined], shared: Shared, ledger: Ledger) -> None:
+        self.parts, self.shared, self.ledger = parts, shared, ledger
+        self.names = [part.dataset.name for part in parts]
+        self.objects = [part.original for part in parts if part.original is not None]
+        self.columns = list(map(self._columns, parts, self.objects))
+
+    def _keys(self, part: Examined, own: AnnData) -> list[str]:
+        """The key of each of `var`'s rows. If `raw` was used, the keys at hand are its rows'."""
+        keys = self.shared.keys[part.dataset.name]
+        if part.dataset.slot != "raw":
+            return keys
+        of_raw = dict(zip(own.raw.var_names, keys, strict=True))
+        return [of_raw.get(name, "") for name in own.var_names]
+
+    def _columns(self, part: Examined, own: AnnData) -> np.ndarray:
+        """For each joined gene, its first row in the data set's `var`, or -1."""
+        first = {key: at for at, key in reversed(list(enumerate(self._keys(part, own))))}
+        return np.array([first.get(key, -1) for key in self.shared.wanted])
+
+    def _joined(
+        self, slot: str, entries: list[Mapping], join: Callable[[list], Any]
+    ) -> dict[str, Any]:
+        joined = {}
+        for name in dict.fromkeys(name for own in entries for name in own if name is not None):
+            lacking = [n for n, own in zip(self.names, entries, strict=True) if name not in own]
+            try:
+                if lacking:
+                    raise ValueError(f"not in {listed(lacking, 3)}")
+                joined[name] = join([own[name] for own in entries])
+            except ValueError as error:
+                self.ledger.add("", "slot", "dropped", f"{slot}/{name}", reason=str(error)[:100])
+        return joined
+
+    def _matrix(self, matrices: list) -> sparse.csr_matrix:
+        blocks = []
+        for part, matrix, columns in zip(self.parts, matrices, self.columns, strict=True):
+            if matrix is None or (part.dataset.slot == "raw" and (columns < 0).any()):
+                raise ValueError(f"it lacks some of the joined genes in {part.dataset.name}")
+            picked = np.flatnonzero(columns >= 0)
+            ones, shape = np.ones(len(picked), matrix.dtype), (matrix.shape[1], len(columns))
+            blocks.append(
+                sparse.csr_matrix(matrix)
+                @ sparse.csr_matrix((ones, (columns[picked], picked)), shape)
+            )
+        return sparse.vstack(blocks, format="csr")
+
+    def _embedding(self, arrays: list) -> Any:
+        if len({np.shape(each)[1:] for each in arrays}) > 1:
+            raise ValueError("its width differs between the data sets")
+        if all(isinstance(each, pd.DataFrame) for each in arrays):
+            return pd.concat(arrays, ignore_index=True).rename(index=str)
+        if any(map(sparse.issparse, arrays)):
+            return sparse.vstack(list(map(sparse.csr_matrix, arrays)), format="csr")
+        return np.concatenate(arrays)
+
+    def var(self) -> pd.DataFrame:
+        """A column on which the data sets disagree is kept once for each."""
+        var = gene_table(self.shared.genes)
+        rows = [
+            own.var.reset_index(drop=True).reindex(at).set_axis(var.index)
+            for own, at in zip(self.objects, self.columns, strict=True)
+        ]
+        for column in dict.fromkeys(name for own in rows for name in own):
+            versions = {
+                n: own[column] for n, own in zip(self.names, rows, strict=True) if column in own
+            }
+            first = var[column] if column in var else next(iter(versions.values()))
+            if all(first.astype(object).equals(each.astype(object)) for each in versions.values()):
+                var[column] = first
+                continue
+            for name, values in versions.items():
+                var[new := f"{column}-{name}"] = values
+                reason = "the data sets differ in it"
+                self.ledger.add(
+                    name, "slot", "renamed", f"var/{column}", f"var/{new}", reason=reason
+                )
+        return var
+
+    def uns(self) -> dict[str, Any]:
+        uns: dict[str, Any] = {}
+        apart: dict[str, dict[str, Any]] = {}
+        for key in dict.fromkeys(key for own in self.objects for key in own.uns):
+            versions = {
+                n: own.uns[key]
+                for n, own in zip(self.names, self.objects, strict=True)
+                if key in own.uns
+            }
+            first, *others = versions.values()
+            if all(_alike(first, other) for other in others) and not key.endswith("_colors"):
+                uns[key] = first
+                continue
+            for name, value in versions.items():
+                apart.setdefault(name, {})[key] = value
+                reason = "it is the data set's own"
+                self.ledger.add(
+                    name,
+                    "slot",
+                    "renamed",
+                    f"uns/{key}",
+                    f"uns/datasets/{name}/{key}",
+                    reason=reason,
+                )
+        return uns | (
+            {free_name("datasets", uns) if "datasets" in uns else "datasets": apart}
+            if apart
+            else {}
+        )
+
+    def joined(self, used: sparse.csr_matrix) -> AnnData:
+        """`X` is `used`. The data sets' own `X`, where it is something else, becomes a layer."""
+        objects, sizes = self.objects, [own.n_obs for own in self.objects]
+        columns = dict.fromkeys(name for own in objects for name in own.obs)
+        obs = {name: _column([own.obs.get(name) for own in objects], sizes) for name in columns}
+        layers = self._joined("layers", [own.layers for own in objects], self._matrix)
+        if any(
+            part.dataset.slot not in (None, "X") or part.kind.startswith("log")
+            for part in self.parts
+        ):
+            name = free_name("X", layers)
+            layers |= self._joined("layers", [{name: own.X} for own in objects], self._matrix)
+            if name in layers:
+                self.ledger.add(
+                    "",
+                    "slot",
+                    "renamed",
+                    "X",
+                    f"layers/{name}",
+                    reason="X has the values that were used",
+                )
+        for part, own in zip(self.parts, objects, strict=True):
+            unjoined = [f"{slot}/{key}" for slot in ("varm", "varp") for key in getattr(own, slot)]
+            for item in unjoined + ["raw"] * (own.raw is not None and part.dataset.slot != "raw"):
+                self.ledger.add(
+                    part.dataset.name,
+                    "slot",
+                    "dropped",
+                    item,
+                    reason="it is of the data set's own genes",
+                )
+        return AnnData(
+            used,
+            pd.DataFrame(obs, pd.RangeIndex(sum(sizes))).rename(index=str),
+            self.var(),
+            self.uns(),
+            obsm=self._joined("obsm", [own.obsm for own in objects], self._embedding),
+            obsp=self._joined(
+                "obsp", [own.obsp for own in objects], partial(sparse.block_diag, format="csr")
+            ),
+            layers=layers,
+        )
+
+
+def carried(
+    parts: list[Examined],
+    shared: Shared,
+    harmonised: AnnData,
+    reserved: Mapping[str, Collection[str]],
+    ledger: Ledger,
+) -> AnnData:
+    """The data sets' own object, with the harmonised ids and columns. One data set stays as it is.
+
+    `reserved` has the names that results will take, by slot.
+    """
+    if len(parts) == 1 and parts[0].original is not None:
+        own = parts[0].original
+    elif shared.wide is None:
+        own = _Several(parts, shared, ledger).joined(harmonised.X)
+    else:
+        own = _Several(parts, shared.wide.shared, ledger).joined(shared.wide.filled)
+        own.var["in_all_datasets"] = own.var_names.isin(harmonised.var_names)
+    own.obs_names = harmonised.obs_names.rename(own.obs_names.name)
+    for name, values in harmonised.obs.items():
+        if name in own.obs and (
+            own.obs[name].dtype.kind != "O" or not as_text(own.obs[name]).equals(values.array)
+        ):
+            _make_way(own, "obs", name, ledger)
+        if name not in own.obs:
+            own.obs[name] = values.array
+    for slot, names in {**reserved, "uns": harmonised.uns}.items():
+        for name in [name for name in names if name in getattr(own, slot)]:
+            _make_way(own, slot, name, ledger)
+    own.uns.update(harmonised.uns)
+    return own

@@ -1,0 +1,87 @@
+"""Making whatever was read fit into an h5ad file. Each change comes with a warning."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from sida.core.additions import free_name
+from sida.core.columns import text_of
+from sida.core.errors import warn
+
+
+def _name(name: object, taken: Any, where: str) -> str:
+    """HDF5 takes "/" for a group, and anndata keeps `_index` for the ids."""
+    new = str(name).replace("/", "_").replace("\0", "")
+    new = {"": "unnamed", ".": "unnamed", "_index": "index"}.get(new, new)
+    new = free_name(new, taken) if new in taken else new
+    if new != str(name):
+        warn([f"{where}[{name!r}] cannot have that name in an h5ad file, and is now {new!r}."])
+    return new
+
+
+def _column(values: pd.Series) -> pd.Series:
+    """Text with gaps, repeats or mixed kinds becomes a categorical of plain strings."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        plain = pd.api.types.is_numeric_dtype(names := values.cat.categories)
+        same = plain or (names.dtype == object and names.inferred_type in ("string", "empty"))
+        texts = pd.Index(list(map(str, names)), dtype=object)
+        if same or texts.is_unique:
+            categories = names if same else texts
+            coded = pd.Categorical.from_codes(values.cat.codes, categories, values.cat.ordered)
+            return pd.Series(coded, values.index)
+    elif pd.api.types.is_numeric_dtype(values):
+        return values
+    if (kind := pd.api.types.infer_dtype(values)) in ("boolean", "integer", "floating"):
+        return values.convert_dtypes() if kind != "floating" else values.astype(float)
+    texts = values.astype(object).map(
+        lambda v: v if isinstance(v, str) else text_of(v), na_action="ignore"
+    )
+    if texts.notna().all() and texts.is_unique:
+        return texts.astype(object)
+    return pd.Series(
+        pd.Categorical(texts, pd.Index(sorted(texts.dropna().unique()), dtype=object)), values.index
+    )
+
+
+def writable_frame(frame: pd.DataFrame, where: str) -> pd.DataFrame:
+    columns: dict[str, pd.Series] = {}
+    for name, values in frame.reset_index(drop=True).items():
+        others = {*columns, *(n for n in frame.columns if n != name)}
+        columns[_name(name, others, where)] = _column(values)
+    index = (
+        frame.index
+        if pd.api.types.is_integer_dtype(frame.index)
+        else pd.Index(list(map(str, frame.index)), dtype=object)
+    )
+    name = frame.index.name
+    clashes = name in columns and list(columns[name]) != list(index)
+    usable = isinstance(name, str) and name and "/" not in name and not clashes
+    return pd.DataFrame(columns, pd.RangeIndex(len(frame))).set_axis(
+        index.rename(name if usable else None)
+    )
+
+
+def _mapping(entries: Any, where: str) -> None:
+    for name in [name for name in entries if name is not None]:
+        value = entries[name]
+        if isinstance(value, pd.DataFrame):
+            entries[name] = writable_frame(value, f"{where}[{name!r}]")
+        elif isinstance(value, Mapping):
+            entries[name] = dict(value)
+            _mapping(entries[name], f"{where}[{name!r}]")
+        elif isinstance(value, tuple):
+            entries[name] = np.array(value)
+        if (new := _name(name, set(entries) - {name}, where)) != name:
+            entries[new] = entries.pop(name)
+
+
+def make_writable(adata: AnnData) -> None:
+    adata.obs, adata.var = writable_frame(adata.obs, "obs"), writable_frame(adata.var, "var")
+    if adata.raw is not None:
+        raw = adata.raw
+        adata.raw = AnnData(raw.X, adata.obs[[]], writable_frame(raw.var, "raw.var"), varm=raw.varm)
+    for slot in ("layers", "obsm", "varm", "obsp", "varp", "uns"):
+        _mapping(getattr(adata, slot), slot)
