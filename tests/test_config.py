@@ -1,4 +1,5 @@
 import runpy
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,8 @@ import yaml
 from sida.benchmark.holdouts import folds
 from sida.benchmark.mapping import ingest, routes
 from sida.core.errors import InputError
-from sida.pipeline.config import studies
+from sida.pipeline import sizing
+from sida.pipeline.config import load, studies
 from synthetic import make_cells
 
 ROOT = Path(__file__).parents[1]
@@ -86,3 +88,29 @@ def test_shipped_configs_are_valid_and_their_sheets_exist(path):
 def test_the_config_reference_is_current():
     written = runpy.run_path(str(ROOT / "scripts/config_reference.py"))["page"]()
     assert (ROOT / "config/README.md").read_text() == written, "run scripts/config_reference.py"
+
+
+def test_an_exponent_is_a_number_but_not_in_a_name(tmp_path):
+    settings = "settings: {sida: {learning_rate: 1e-3}}"
+    text = f"collections:\n  cells: {{samples: 1e3, max_cells: 2e4, {settings}}}"
+    (path := tmp_path / "c.yaml").write_text(text)
+    study = studies(load(path), "c.yaml")["cells"]
+    assert (study["samples"], study["max_cells"]) == ("1e3", 20_000)
+    assert study["settings"]["sida"]["learning_rate"] == 0.001
+
+
+def test_a_repeated_key_is_refused(tmp_path):
+    (path := tmp_path / "c.yaml").write_text("seeds: [0]\ncollections: {}\nseeds: [1]\n")
+    with pytest.raises(InputError, match="line 3: the key 'seeds' is there twice"):
+        load(path)
+
+
+def test_the_list_of_files_for_remote_modules_is_current():
+    listed = subprocess.check_output(ROOT / "scripts/list_files", text=True)
+    assert (ROOT / "workflow/files.txt").read_text() == listed, (
+        "scripts/list_files > workflow/files.txt"
+    )
+
+
+def test_no_retry_asks_for_more_than_two_days():
+    assert [sizing.minutes(500, 1000, attempt) for attempt in (1, 2, 3)] == [1510, 2880, 2880]

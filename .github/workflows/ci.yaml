@@ -4,6 +4,7 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule: [{cron: "0 4 * * 1"}]
 
 permissions:
   contents: read
@@ -22,3 +23,17 @@ jobs:
           init-shell: none
           micromamba-binary-path: ${{ runner.temp }}/bin/micromamba
       - run: PATH="$RUNNER_TEMP/bin:$PATH" .ci/run
+
+  versions:
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    strategy:
+      matrix:
+        include: [{kind: floors, python: "3.11"}, {kind: newest, python: "3.x"}]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - run: scripts/test_versions ${{ matrix.kind }}

@@ -74,7 +74,7 @@ def test_every_way_of_storing_a_query_maps_as_in_memory(tmp_path, monkeypatch, f
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ("scaled", "Name a slot that would work: 'counts'"),
+        ("scaled", "--layer, name a slot that would work: 'kept'"),
         ("late_nan", "negative, missing or infinite"),
         ("cut_short", "cannot be read"),
         ("no_cells", "no cells"),
@@ -85,7 +85,7 @@ def test_a_refusal_is_one_message_and_no_file(tmp_path, monkeypatch, capsys, fau
     monkeypatch.setattr(streaming, "SAMPLE_RUNS", 1)
     query, path = QUERY[: 0 if fault == "no_cells" else None].copy(), tmp_path / "query.h5ad"
     if fault == "scaled":
-        query.layers["counts"], query.X = query.X, query.X.toarray() - 1
+        query.layers["kept"], query.X = query.X, query.X.toarray() - 1
     elif fault == "late_nan":
         query.X.data[-1] = np.nan
     query.write_h5ad(path)

@@ -120,7 +120,7 @@ def test_missing_genes_are_not_taken_for_zeros(reference):
     [
         (str.lower, "letter case"),
         (lambda name: f"other-{name}", "another species"),
-        (lambda name: f"ENSG9{name[1:]:0>10}", "--gene-column"),
+        (lambda name: f"ENSG9{name[1:]:0>10}", "argument `gene_column`"),
     ],
 )
 def test_too_little_overlap_is_refused_with_its_cause(reference, rename, cause):

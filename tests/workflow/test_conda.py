@@ -88,7 +88,7 @@ def test_an_env_holds_all_that_its_rules_need(snakemake, home, tmp_path, name):
         assert "skipped" not in output
 
 
-GRES = ["--set-resources", "fit:gpu=0", "fit:gres='gpu:1'"]
+GRES = ["--set-resources", "fit_on_gpu:gpu=0", "fit_on_gpu:gres='gpu:1'"]
 
 
 @pytest.mark.parametrize(("options", "gpu"), [([], "--gpus=1"), (GRES, "--gres=gpu:1")])
@@ -115,7 +115,7 @@ def test_what_reaches_sbatch(snakemake, home, tmp_path, options, gpu):
     network = [line for line in lines if "_sida_given" in line]
     assert all(" -p big " in line for line in lines)
     assert all(re.findall(r"--g(?:pus|res)\S+", line) == [gpu] for line in network)
-    assert options or not any("gpu" in line for line in set(lines) - set(network))
+    assert not any(re.findall("--g(?:pus|res)", line) for line in set(lines) - set(network))
     for flag in ("--mem", "-t"):
         first, *retries = (int(re.search(f" {flag} (\\d+)", line)[1]) for line in network)
         assert retries == [2 * first, 4 * first]

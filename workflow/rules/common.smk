@@ -4,7 +4,7 @@ from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
-# Snakemake puts the workflow's folder on the path. These modules need nothing beyond Snakemake.
+# These modules need nothing beyond Snakemake.
 from sida.io import sheet
 from sida.io.download import cached_path
 from sida.core.errors import InputError
@@ -13,7 +13,6 @@ from sida.pipeline import contents
 from sida.pipeline.config import load, studies
 from sida.pipeline.digest import digest, file_digest
 
-WORKFLOW = Path(str(workflow.current_basedir)).parent
 # A config given with --configfile replaces the default one, so the demo does not come along.
 if "collections" not in config:
 
@@ -111,7 +110,7 @@ def query_digest(wildcards):
     """Of the job's query, or of them all."""
     queries = study(wildcards)["queries"]
     names = [wildcards.query] if "query" in wildcards.keys() else queries
-    return file_digest(queries[name]["path"] for name in names)
+    return file_digest(contents.query_files(queries[name] for name in names))
 
 
 def source_files(wildcards):
@@ -301,9 +300,14 @@ def across_collections(table):
     return expand(f"{TABLES}/{table}.tsv", collection=having)
 
 
+def fits_by_env(wildcards):
+    """One fit of each env that the study uses, which records that env's versions."""
+    jobs = reversed(contents.fits(study(wildcards)))
+    return {catalogue.registry()[job[0]].env: fits(wildcards, *job)[0] for job in jobs}
+
+
 def env_specs(wildcards):
-    names = {catalogue.method(name).env for name in study(wildcards)["methods"]}
-    return {name: Path(env(name)).read_text() for name in sorted(names)}
+    return {name: Path(env(name)).read_text() for name in fits_by_env(wildcards)}
 
 
 def report_texts(wildcards):

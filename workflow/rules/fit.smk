@@ -24,6 +24,16 @@ rule fit:
         "../scripts/fit.py"
 
 
+if any(options["device"] == "cuda" for options in STUDIES.values()):
+
+    # A rule of their own, so that a site's GPU settings reach no other method.
+    use rule fit as fit_on_gpu with:
+        wildcard_constraints:
+            method="|".join(name for name, entry in catalogue.registry().items() if entry.gpu),
+
+    ruleorder: fit_on_gpu > fit
+
+
 rule bring:
     """An embedding that the user made elsewhere."""
     input:

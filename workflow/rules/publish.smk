@@ -22,6 +22,7 @@ rule atlas:
 rule provenance:
     input:
         checksums=f"{WORK}/checksums.json",
+        fits=lambda wildcards: list(fits_by_env(wildcards).values()),
         # These tables change with the queries and the gene sets, whose checksums are taken here.
         later=lambda wildcards: expand(
             f"{TABLES}/{{name}}.tsv",

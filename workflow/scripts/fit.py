@@ -3,8 +3,10 @@
 from sida.benchmark.fit import fit
 from sida.benchmark.holdouts import holdouts
 from sida.core.fit import Run
+from sida.methods import catalogue
 from sida.pipeline import store
 from sida.pipeline.job import job
+from sida.pipeline.versions import versions
 
 with job(snakemake):
     files, plan, method = snakemake.input, snakemake.params.plan, snakemake.wildcards.method
@@ -15,4 +17,5 @@ with job(snakemake):
         fit(method, holdout, run, plan["settings"], plan["step"], aligned)
         for holdout in holdouts(cells, seed=int(snakemake.wildcards.seed), **plan["holdouts"])
     )
-    store.save_results(snakemake.output[0], results, plan["reference"])
+    used = versions(catalogue.registry()[method].needs.get("r_package"))
+    store.save_results(snakemake.output[0], results, plan["reference"], used)

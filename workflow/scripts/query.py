@@ -1,12 +1,13 @@
 """Label new cells from the saved reference, and draw them on its UMAP."""
 
+from sida.core.messages import door
 from sida.model.reference import Reference
 from sida.model.reference.query import map_file
 from sida.pipeline import store
 from sida.pipeline.job import job
 from sida.report.figures import queries, style
 
-with job(snakemake):
+with job(snakemake), door("query"):
     files, reference = snakemake.input, Reference.load(snakemake.input.reference)
     mapped = map_file(reference, out=snakemake.output.cells, **snakemake.params.options)
     colours = style.palette(store.load_obs(files.cells)["cell_type"])

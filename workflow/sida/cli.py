@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from sida.commands import check, extend, init, integrate, labels, map_query, report, run
 from sida.core.errors import InputError, InputWarning, explain
+from sida.core.messages import door
 from sida.version import VERSION
 
 COMMANDS = {
@@ -44,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     else:
         arguments = parser().parse_args(words)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), door("command"):
             warnings.simplefilter("always", InputWarning)
             warnings.showwarning = lambda message, *_: print(f"sida: {message}", file=sys.stderr)
             return int(arguments.run(arguments) or 0)

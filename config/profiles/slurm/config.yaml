@@ -18,9 +18,9 @@ default-resources:
   # slurm_partition: my_partition
 
 # With `device: cuda` in the config, PyTorch jobs ask for --gpus=1. A site that wants --gres or
-# has a GPU partition can say so for the rule that trains every method:
+# has a GPU partition can say so for the rule of those jobs:
 # set-resources:
-#   fit: {gpu: 0, gres: "'gpu:1'", slurm_partition: my_gpu_partition}
+#   fit_on_gpu: {gpu: 0, gres: "'gpu:1'", slurm_partition: my_gpu_partition}
 
 groups:
   metrics: scores
@@ -34,6 +34,8 @@ groups:
   key_genes: publish
   enrichment: publish
   queries_table: publish
+  overview: publish
+  condition_figures: publish
   provenance: publish
   layout_figures: publish
   representation_figures: publish

@@ -7,5 +7,10 @@ from sida.pipeline.job import job
 from sida.pipeline.provenance import provenance
 
 with job(snakemake):
-    record = provenance(snakemake.params.study, snakemake.input.checksums, snakemake.params.envs)
+    record = provenance(
+        snakemake.params.study,
+        snakemake.input.checksums,
+        snakemake.params.envs,
+        snakemake.input.fits,
+    )
     write_text(snakemake.output[0], json.dumps(record, indent=2, ensure_ascii=False))

@@ -139,7 +139,11 @@ def sample_rows(cells: Cells, size: int | None) -> np.ndarray | None:
 
 
 def on_scoreboard(
-    cells: Cells, seed: int, unlabelled: bool, supervised: bool, sample: int | None
+    cells: Cells,
+    seed: int,
+    unlabelled: bool = False,
+    supervised: bool = True,
+    sample: int | None = None,
 ) -> Iterator[Holdout]:
     """What one job fits. On a sample, the fit with the labels as given is the last of them."""
     rows = sample_rows(cells, sample)

@@ -11,6 +11,7 @@ from sida.core import limits
 from sida.core.errors import InputError
 from sida.core.messages import choices, counted, listed
 
+SEURAT_IDENTS = ("idents", "active.ident")
 CELLS_PER_BATCH = 2
 """A column with no more cells to each value than this names cells, not batches."""
 
@@ -75,8 +76,10 @@ def column(frame: pd.DataFrame, name: str, source: str, role: str) -> pd.Categor
     names = [str(found) for found in frame.columns]
     exact = [at for at, found in enumerate(names) if found == name]
     loose = [at for at, found in enumerate(names) if found.strip().casefold() == name.casefold()]
+    if name.casefold() in SEURAT_IDENTS and not loose and "ident" in names:
+        loose = [names.index("ident")]
     if len(exact or loose) != 1:
-        advice = "leave the option out" if role.startswith("gene") else "add a cell table"
+        advice = "leave the option out" if role.startswith("gene") else "add them, or a cell table"
         fix = choices(name, names) if names else f"It has no columns: {advice}."
         fault = "more than one" if loose else "no"
         raise InputError(f"{source}: there is {fault} {role} column {name!r}. {fix}")

@@ -1,6 +1,8 @@
 """Pieces of messages."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 
 LONGEST_NAME = 60
@@ -35,3 +37,28 @@ def summary(problems: Sequence[str], most: int = 25) -> str:
     if len(problems) > most:
         lines.append(f"... and {len(problems) - most:,} more.")
     return "\n".join(lines)
+
+
+_door = ContextVar("door", default="python")
+SPELLINGS = {"layer": {"sheet": "slot"}}
+
+
+@contextmanager
+def door(name: str) -> Iterator[None]:
+    """Where options are given within this block: `command`, `python`, `sheet` or `query`."""
+    token = _door.set(name)
+    try:
+        yield
+    finally:
+        _door.reset(token)
+
+
+def option(name: str) -> str:
+    """How the user gives this option, at the door that they came through."""
+    own = SPELLINGS.get(name, {}).get(_door.get(), name)
+    return {
+        "command": f"--{own.replace('_', '-')}",
+        "python": f"the argument `{own}`",
+        "sheet": f"the sample sheet's column `{own}`",
+        "query": f"the query's key `{own}`",
+    }[_door.get()]

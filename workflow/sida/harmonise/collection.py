@@ -13,7 +13,7 @@ from scipy import sparse
 from sida.core.errors import InputError
 from sida.core.findings import Findings
 from sida.core.ledger import Ledger
-from sida.core.messages import choices, listed
+from sida.core.messages import choices, door, listed
 from sida.harmonise.carry import carried
 from sida.harmonise.dataset import Examined, examine
 from sida.harmonise.join import concatenated, join, reconcile
@@ -80,6 +80,7 @@ def _joined(sources: Sources, found: Survey, findings: Findings) -> AnnData:
     return collection
 
 
+@door("sheet")
 def survey(
     sources: Sources, findings: Findings, downloaded: bool, originals: bool = False
 ) -> Survey:

@@ -85,9 +85,9 @@ def examine(
             reason=f"{'detected' if dataset.values == 'auto' else 'declared'} in "
             f"{dataset.slot or 'X'}",
         )
+        genes = sum(map(bool, part.genes.symbols)) if part.genes else part.values.shape[1]
         findings.notes.append(
-            f"{source}: {counted(len(obs), 'cell')}, {counted(part.values.shape[1], 'gene')}, "
-            f"{kind} values."
+            f"{source}: {counted(len(obs), 'cell')}, {counted(genes, 'gene')}, {kind} values."
         )
     return part
 

@@ -12,8 +12,8 @@ from scipy import sparse
 from sida.core.columns import as_text, column, strings
 from sida.core.errors import InputError
 from sida.core.findings import Findings
-from sida.core.messages import counted, listed
-from sida.io.formats.orientation import ENSEMBL
+from sida.core.messages import counted, listed, option
+from sida.io.formats.names import ENSEMBL, GENOME, KIND_COLUMN, NOT_GENES, OTHER_KINDS
 
 SYMBOL_COLUMNS = ("feature_name", "gene_symbols", "gene_symbol", "gene_name", "symbol", "gene")
 MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
@@ -53,11 +53,12 @@ def name_genes(
     if index == [str(number) for number in range(len(index))] and not gene_column:
         findings.warnings.append(
             f"{dataset}: the genes are numbered, not named, so they match other data only by "
-            "position. Name the column of symbols as gene_column, if there is one."
+            f"position. If a column holds their symbols, name it with {option('gene_column')}."
         )
     ids = _ids(var, index, dataset, gene_id_column)
     symbols = _symbols(var, index, ids, dataset, gene_column)
-    left_out = _other_features(var)
+    symbols, left_out = _without_genomes(symbols), _other_features(var, symbols)
+    other = list(left_out)
     dates = []
     for at, symbol in enumerate(symbols):
         if DATE.fullmatch(symbol):
@@ -80,9 +81,10 @@ def name_genes(
         elif symbols[at] != name:
             reason = "its id, without a version" if symbols[at] == ids[at] else "its symbol"
             findings.ledger.add(dataset, "gene", "renamed", name, symbols[at], reason=reason)
-    if other := sum(reason.startswith("feature type") for reason in left_out.values()):
+    if other:
         findings.notes.append(
-            f"{dataset}: left out {counted(other, 'feature')} that are not genes."
+            f"{dataset}: left out {counted(len(other), 'feature')} that are not genes "
+            f"({listed((index[at] for at in other), 3)})."
         )
     if not any(symbols):
         raise InputError(
@@ -103,11 +105,27 @@ def in_capitals(genes: Genes, dataset: str, findings: Findings) -> Genes:
 
 def _unversioned(name: str) -> str:
     # Only ids lose their suffix: AL627309.1 and AL627309.2 are different genes.
-    return match[1] if (match := ENSEMBL.fullmatch(name)) else name
+    return match[1] if (match := ENSEMBL.fullmatch(_unprefixed(name))) else name
+
+
+def _unprefixed(name: str) -> str:
+    return match[2] if (match := GENOME.fullmatch(name)) else name
+
+
+def _without_genomes(symbols: list[str]) -> list[str]:
+    """A name that two genomes share keeps its prefix in all but the first."""
+    genomes: dict[str, str] = {}
+    matches = [GENOME.fullmatch(symbol) for symbol in symbols]
+    if sum(map(bool, matches)) <= len(symbols) / 2:
+        return symbols
+    return [
+        m[2] if m and genomes.setdefault(m[2], m[1]) == m[1] else s
+        for m, s in zip(matches, symbols, strict=True)
+    ]
 
 
 def mostly_ensembl(names: Sequence[str] | np.ndarray) -> bool:
-    return sum(bool(ENSEMBL.fullmatch(name)) for name in names) > len(names) / 2
+    return sum(bool(ENSEMBL.fullmatch(_unprefixed(name))) for name in names) > len(names) / 2
 
 
 def _ids(var: pd.DataFrame, index: list[str], dataset: str, name: str | None) -> list[str]:
@@ -116,7 +134,9 @@ def _ids(var: pd.DataFrame, index: list[str], dataset: str, name: str | None) ->
     texts = (values for _, values in var.items() if not pd.api.types.is_numeric_dtype(values))
     for names in (index, *(list(as_text(values)) for values in texts)):
         if mostly_ensembl(names):
-            return [_unversioned(text) if ENSEMBL.fullmatch(text) else "" for text in names]
+            return [
+                _unversioned(text) if ENSEMBL.fullmatch(_unprefixed(text)) else "" for text in names
+            ]
     return [""] * len(index)
 
 
@@ -130,14 +150,26 @@ def _symbols(
     return [_unversioned(text) or stable for text, stable in zip(names, ids, strict=True)]
 
 
-def _other_features(var: pd.DataFrame) -> dict[int, str]:
-    """Antibody, guide and peak rows of a 10x matrix, with the reason to leave them out."""
-    kinds = as_text(var["feature_types"]) if "feature_types" in var else []
-    if "Gene Expression" not in set(kinds):
-        return {}
-    return {
-        at: f"feature type {kind!r}" for at, kind in enumerate(kinds) if kind != "Gene Expression"
+def _other_features(var: pd.DataFrame, symbols: list[str]) -> dict[int, str]:
+    """The rows that are not genes, by their name or their declared kind, with the reason."""
+    found = {
+        at: why
+        for why, name in NOT_GENES.items()
+        for at, s in enumerate(symbols)
+        if name.fullmatch(s)
     }
+    for name, values in var.items():
+        if KIND_COLUMN.fullmatch(str(name)):
+            kinds = as_text(values)
+            if "Gene Expression" in kinds.categories:
+                other = [kind for kind in kinds.categories if kind not in ("Gene Expression", "")]
+            else:
+                other = [kind for kind in kinds.categories if kind.casefold() in OTHER_KINDS]
+            found |= {
+                at: f"feature type {kinds[at]!r}"
+                for at in np.flatnonzero(kinds.isin(other)).tolist()
+            }
+    return found
 
 
 def take_genes(

@@ -59,17 +59,18 @@ def has_other_kind(matrix: sparse.csr_matrix, kind: str) -> bool:
     if not len(filled):
         return False
     highest = np.maximum.reduceat(matrix.data, matrix.indptr[filled])
-    whole = highest == np.rint(highest)
-    suspects = filled[whole if kind in LOG_BASES else ~whole & (highest <= LARGEST_LOG)]
-    if (
-        len(suspects) < FEWEST_SUSPECTS
-        or not (sample := matrix[suspects[:CELLS_FOR_BASE]]).data.min() > 0
-    ):
+    counted = highest == np.rint(highest)
+    suspects = filled[counted if kind in LOG_BASES else ~counted & (highest <= LARGEST_LOG)]
+    if len(suspects) < FEWEST_SUSPECTS:
         return False
+    sample = matrix[suspects[:CELLS_FOR_BASE]]
+    if not sample.data.min() > 0:
+        return False
+    whole = _share_of_whole_numbers(sample.data)
     if kind in LOG_BASES:
-        return _share_of_whole_numbers(sample.data) == 1 and len(suspects) < len(filled)
+        return whole == 1 and len(suspects) < len(filled)
     found = detect(sample)
-    return found.proven and found.kind in LOG_BASES
+    return found.proven and found.kind in LOG_BASES and whole < LEAST_WHOLE
 
 
 def unlog(matrix: sparse.csr_matrix, kind: str) -> sparse.csr_matrix:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from sida.core.errors import InputError
 from sida.core.findings import Findings
-from sida.core.messages import choices, listed
+from sida.core.messages import choices, listed, option
 from sida.harmonise.scale import KINDS, LARGEST_LOG, LOG_BASES, detect, has_other_kind, unlog
 
 COUNTS_NAME = re.compile("(?<!log)(?<!norm)count|umi|^raw.", re.IGNORECASE)
@@ -85,7 +85,7 @@ def linear_values(
             if other != name and not _fault(_canonical(values))
         ]
         fix = (
-            f"Name a slot that would work: {listed(usable)}."
+            f"With {option('layer')}, name a slot that would work: {listed(usable)}."
             if usable
             else "No other slot would work: give counts, per-million or log(1 + x) values."
         )
@@ -96,12 +96,12 @@ def linear_values(
         if not found.proven and findings is not None:
             findings.warnings.append(
                 f"{source}: the values (up to {matrix.data.max():.3g}) were taken for {kind!r}, "
-                "but the matrix does not prove it. Declare what they are."
+                f"but the matrix does not prove it. Say what they are with {option('values')}."
             )
     elif LOG_BASES.get(kind) != LOG_BASES.get(found.kind) and found.proven:
         raise InputError(
             f"{source}: the values are declared as {kind!r}, but {name} holds {found.kind!r} "
-            f"values (up to {matrix.data.max():.3g}). Correct that, or name another slot."
+            f"values (up to {matrix.data.max():.3g}). Correct {option('values')}."
         )
     refuse_mixed(matrix, kind, source)
     if kind not in LOG_BASES:
@@ -119,7 +119,7 @@ def refuse_mixed(matrix: sparse.csr_matrix, kind: str, source: str) -> None:
     if has_other_kind(matrix, kind):
         raise InputError(
             f"{source}: some cells hold logarithms and the others do not. Give each kind its own "
-            "file, or its own row of a sample sheet with `keep`."
+            "file."
         )
 
 

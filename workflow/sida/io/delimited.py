@@ -7,6 +7,7 @@ the Snakefile reads sample sheets where pandas is not installed.
 import csv
 import gzip
 import io
+import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -41,7 +42,7 @@ def read_lines(path: Path, separator: str) -> Iterator[Line]:
 
 def readings(path: Path) -> Iterator[tuple[str, Iterator[Line]]]:
     """Each way to cut the file into cells, the likeliest first: by worksheet, or by separator."""
-    if path.suffix.lower() == ".xlsx":
+    if zipfile.is_zipfile(path):
         import openpyxl
 
         book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
@@ -80,8 +81,13 @@ def read_table(path: Path, source: str) -> Table:
     return Table(header, _fitted(chain(head[start + 1 :], lines), len(header), source), separator)
 
 
+def is_gzipped(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
+
+
 def _open_text(path: Path) -> TextIO:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    opener = gzip.open if is_gzipped(path) else open
     return opener(path, "rt", encoding="utf-8-sig", newline="")
 
 

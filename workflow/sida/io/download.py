@@ -58,10 +58,15 @@ def _fetch(place: Location, target: Path) -> Path:
         return target
     import pooch
 
+    from sida.io import transfer
+
     def download(url: str, scratch: str, registry: None) -> None:
         # Pooch moves `scratch` into the cache only if this returns. Its own `known_hash` would
         # call a web page a wrong checksum, and replace a file that was saved by hand.
-        pooch.downloaders.choose_downloader(url)(url, scratch, registry)
+        if url.lower().startswith("ftp"):
+            pooch.FTPDownloader(timeout=transfer.TIMEOUT_SECONDS)(url, scratch, registry)
+        else:
+            transfer.transfer(url, Path(scratch))
         _inspect(Path(scratch), place, url)
 
     try:

@@ -4,7 +4,7 @@ import shutil
 import tarfile
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
@@ -33,25 +33,33 @@ def located(place: Location, data_dir: Path, cache: Path | None) -> Iterator[Pat
         yield _extract(path, place, Path(folder))
 
 
-def _extract(path: Path, place: Location, folder: Path) -> Path:
+def unpack(path: Path, folder: Path, select: Callable[[list[str]], Collection[str]] = set) -> Path:
+    """The selected members of a zip or tar archive."""
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as zipped:
-            inner, names = _select(zipped.namelist(), place)
-            zipped.extractall(folder, names)
-    else:
-        with tarfile.open(path) as tarred:
-            inner, names = _select(tarred.getnames(), place)
-            # Plain files only, each kept inside the folder: Python 3.11.3 has no filter for that.
-            for member in tarred:
-                if (
-                    member.name in names
-                    and member.isfile()
-                    and (data := tarred.extractfile(member))
-                ):
-                    target = _inside(folder, PurePosixPath(member.name))
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    with target.open("wb") as file:
-                        shutil.copyfileobj(data, file)
+            zipped.extractall(folder, select(zipped.namelist()))
+        return folder
+    with tarfile.open(path) as tarred:
+        names = select(tarred.getnames())
+        # Plain files only, each kept inside the folder: Python 3.11.3 has no filter for that.
+        for member in tarred:
+            if member.name in names and member.isfile() and (data := tarred.extractfile(member)):
+                target = _inside(folder, PurePosixPath(member.name))
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with target.open("wb") as file:
+                    shutil.copyfileobj(data, file)
+    return folder
+
+
+def _extract(path: Path, place: Location, folder: Path) -> Path:
+    inner = PurePosixPath()
+
+    def select(names: list[str]) -> set[str]:
+        nonlocal inner
+        inner, needed = _select(names, place)
+        return needed
+
+    unpack(path, folder, select)
     if not _inside(folder, inner).exists():
         raise InputError(
             f"{place}: this member is a link, or empty. Name the file that it stands for."

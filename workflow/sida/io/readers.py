@@ -11,28 +11,19 @@ import pandas as pd
 
 from sida.core.errors import InputError, InputWarning, refusing
 from sida.core.findings import Findings
-from sida.core.messages import counted, listed
+from sida.core.messages import counted, listed, option
 from sida.io import annotate
 from sida.io.delimited import read_table
-from sida.io.formats import anndata_stores, r_objects
+from sida.io.formats import LeaveOut, anndata_stores, hdf5, r_objects
 from sida.io.formats.arrays import read_arrays
 from sida.io.formats.matrix_market import read_matrix_market
-from sida.io.formats.orientation import GENES_BY_CELLS, orient
+from sida.io.formats.orientation import orient
+from sida.io.formats.recognise import recognise
 from sida.io.formats.text_matrix import read_text_matrix
 from sida.io.locate import located
 from sida.io.sheet import Dataset, Location
 
-FORMATS = {
-    ".h5ad": "h5ad",
-    ".zarr": "zarr",
-    ".h5": "10x_h5",
-    ".mtx": "mtx",
-    **dict.fromkeys((".csv", ".tsv", ".txt", ".tab", ".xlsx"), "table"),
-    **dict.fromkeys((".rds", ".rda", ".rdata"), "r"),
-    ".npz": "npz",
-}
-ZARR_MARKS = ("zarr.json", ".zgroup")
-UNREADABLE = "Check that it is complete and in the format that its name says, or set `format`."
+UNREADABLE = "Check that it is complete."
 
 
 def read_cells(
@@ -53,10 +44,13 @@ def read_cells(
     the batch and label columns, so that a text matrix does not take batches 1 and 2 for counts.
     Without `findings`, what is found is raised as warnings.
     """
+    places = [Location.parse(str(each)) if each else None for each in (cell_table, genes, barcodes)]
     dataset = Dataset(
         str(path),
         Location.parse(str(path)),
-        *(Location.parse(str(place)) if place else None for place in (cell_table, genes, barcodes)),
+        cell_table=places[0],
+        genes=places[1],
+        barcodes=places[2],
         format=format,
         slot=slot,
         orientation=orientation,
@@ -91,15 +85,17 @@ def read_dataset(
             ids = annotate.id_candidates(table, dataset.cell_id_column, str(place))
     with refusing(source, UNREADABLE):
         with ExitStack() as stack:
-            matrix, genes, barcodes = (
+            paths = [
                 stack.enter_context(located(place, data_dir, cache)) if place else None
                 for place in (dataset.path, dataset.genes, dataset.barcodes)
-            )
-            assert matrix is not None
+            ]
             cell_ids = max(ids, key=pd.Index.nunique, default=())
-            adata = _read_matrix(
-                matrix, genes, barcodes, dataset, cell_ids, list(filter(None, named))
-            )
+            columns, left = list(filter(None, named)), dict[str, str]()
+            adata = _read_matrix(stack, paths, dataset, cell_ids, columns, left.__setitem__)
+        for item, reason in left.items():
+            findings.ledger.add(dataset.name, "slot", "dropped", item, reason=reason)
+        if left:
+            findings.notes.append(f"{source}: not read as expression: {listed(left)}.")
         if not adata.n_obs:
             raise InputError(f"{source}: there are no cells in it.")
         unlisted = np.zeros(adata.n_obs, dtype=bool)
@@ -116,63 +112,57 @@ def read_dataset(
     return adata
 
 
-def _format_of(path: Path) -> str | None:
-    if path.is_dir():
-        return "zarr" if any((path / mark).exists() for mark in ZARR_MARKS) else "mtx"
-    return FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
-
-
 def _read_matrix(
-    path: Path,
-    genes: Path | None,
-    barcodes: Path | None,
+    stack: ExitStack,
+    paths: list[Path | None],
     dataset: Dataset,
     cell_ids: Collection[str],
     cell_columns: Collection[str],
+    leave_out: LeaveOut,
 ) -> ad.AnnData:
     source, slot, orientation = dataset.source, dataset.slot, dataset.orientation
-    match dataset.format or _format_of(path):
+    given, genes, barcodes = paths
+    assert given is not None
+    found, path = recognise(given, source, stack)
+    if dataset.format not in (None, found):
+        raise InputError(
+            f"{source}: its format is {found}, not {dataset.format}. Leave out {option('format')}."
+        )
+    match found:
         case "h5ad":
             return anndata_stores.read_h5ad(path)
         case "zarr":
             return anndata_stores.read_zarr(path)
         case "10x_h5":
-            import scanpy
-
-            return scanpy.read_10x_h5(path, gex_only=False)
+            return hdf5.read_10x(path)
+        case "loom":
+            return hdf5.read_loom(path)
+        case "h5mu":
+            return hdf5.read_h5mu(path, source, slot, leave_out)
         case "mtx":
             return read_matrix_market(path, source, genes, barcodes, orientation)
         case "table":
             gene_columns = filter(None, (dataset.gene_column, dataset.gene_id_column))
-            table = read_text_matrix(path, source, [*cell_columns, *gene_columns])
+            table = read_text_matrix(path, source, [*cell_columns, *gene_columns], leave_out)
             return orient(table, orientation, source, cell_ids, cell_columns)
         case "npz":
             adata = read_arrays(path, source, slot)
-        case "r":
-            held = r_objects.pick_matrix(r_objects.read_objects(path), slot, source)
-            if r_objects.is_seurat(held):
-                adata = r_objects.from_seurat(held, slot, source)
-            else:
-                table = r_objects.from_matrix(held, source)
-                adata = orient(table, orientation, source, cell_ids, usual=GENES_BY_CELLS)
         case _:
-            raise InputError(
-                f"{source}: the name does not tell the format. Use one of {' '.join(FORMATS)}, set "
-                "`format`, or name a member of an archive as archive.tar.gz::member."
-            )
+            adata = r_objects.read_r(path, source, slot, orientation, cell_ids, leave_out)
     if slot not in (None, "X"):
         adata.layers[slot] = adata.X  # The reader chose by `slot`; later steps ask for it by name.
     return adata
 
 
-def _read_cell_table(path: Path, source: str) -> pd.DataFrame:
-    match _format_of(path):
-        case "h5ad":
+def _read_cell_table(given: Path, source: str) -> pd.DataFrame:
+    with ExitStack() as stack:
+        found, path = recognise(given, source, stack)
+        if found == "h5ad":
             return anndata_stores.read_obs(path)
-        case "r":
+        if found == "r":
             return r_objects.read_r_frame(path, source)
-    table = read_table(path, source)  # As text: `01` keeps its zero, and `NA` is a name.
-    rows = [[cell.strip() for cell in cells] for _, cells in table.lines]
+        table = read_table(path, source)  # As text: `01` keeps its zero, and `NA` is a name.
+        rows = [[cell.strip() for cell in cells] for _, cells in table.lines]
     return pd.DataFrame(rows, columns=table.header, dtype=object)
 
 
@@ -183,5 +173,5 @@ def _report_unlisted(barcodes: pd.Index, dataset: Dataset, findings: Findings) -
     if len(barcodes):
         findings.warnings.append(
             f"{dataset.cell_table}: there is no row for {counted(len(barcodes), 'cell')} "
-            f"({listed(barcodes, 3)}). Add rows, or leave those cells out with `keep`."
+            f"({listed(barcodes, 3)}). Add rows, or remove those cells."
         )

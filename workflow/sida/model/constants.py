@@ -187,11 +187,11 @@ class Applying:
     usual type's from the centre and of a cell's noise, and it fits worse by this much."""
     shallow: float = 1.0
     """A cell is shallow past this logarithm of how many fewer genes it has than a deep one.
-    An atlas whose own cells are more even in depth lowers it, half-way to theirs."""
-    shallow_weight: float = 2.0
-    """Its novelty is then divided by 1 + this × the square of the excess."""
+    An atlas whose own cells are more even in depth lowers it."""
+    shallow_weight: float = 1.0
+    """Its novelty is then divided by 1 + this × the fourth power of the excess."""
     support_weight: float = 0.6
-    support_offset: float = 0.3
+    support_offset: float = 0.4
     """The log odds of a cell's label are this weight × its own plus its neighbours', + this."""
     known_slope: float = 12.0
     """The log odds that the reference has a cell's type are this × (1 − novelty)."""

@@ -18,6 +18,7 @@ from sida.pipeline.levels import levels
 SUMMARY_FOLDER = "summary"
 EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d{1,2}")
 NUMERIC_KEYS = ("settings", "information", "max_cells", "min_genes", "cells", "repeats")
+QUERY_FILES = ("path", "cell_table", "genes", "barcodes")
 NAMED = ("collections", "queries", "embeddings")
 """The keys under these are the user's own names."""
 
@@ -156,7 +157,12 @@ def _resolve(study: Study) -> Study:
     for holder, key in (
         *((study, key) for key in ("samples", "labels", "orthologues")),
         (study["classification"], "gene_sets"),
-        *((query, "path") for query in study["queries"].values()),
+        *(
+            (query, key)
+            for query in study["queries"].values()
+            for key in QUERY_FILES
+            if key in query
+        ),
     ):
         path = holder.get(key)
         holder[key] = path and path.replace("{data_dir}", study["data_dir"])

@@ -1,9 +1,13 @@
 """Which runs, tables and figures a collection's config asks for."""
 
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
+from sida.io.beside import read_with
+from sida.io.sheet import Location
 from sida.methods import catalogue
-from sida.pipeline.config import Study
+from sida.pipeline.config import QUERY_FILES, Study
 
 TABLE_FIGURES = {  # each is drawn by the rule that makes its table
     "scoreboard": ("scoreboard", "scoreboard_by_type"),
@@ -44,6 +48,14 @@ def inputs(study: Study) -> dict[str, Any]:
     files = {"queries": study["queries"], "gene_sets": study["classification"]["gene_sets"]}
     named = {"batches": batches, "obsm": obsm, "baseline": study["baseline"]}
     return sources(study) | files | named
+
+
+def query_files(queries: Iterable[Mapping[str, Any]]) -> list[Path]:
+    """All that is read for these queries: for a member its archive, and for a matrix its lists."""
+    places = (
+        Location.parse(query[key]) for query in queries for key in QUERY_FILES if key in query
+    )
+    return [path for place in places for path in read_with(place.under("."))]
 
 
 def embedded(study: Study) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from sida.benchmark.enrichment import read_gmt
 from sida.core.findings import Findings
+from sida.core.messages import door
 from sida.harmonise.check import check_collection, check_file
 from sida.io.sheet import URL
 from sida.pipeline.sources import sources_of
@@ -16,17 +17,22 @@ def check_study(inputs: Mapping[str, Any]) -> Findings:
         sources_of(inputs, inputs["obsm"]), inputs["batches"], inputs["baseline"]
     )
     for query in inputs["queries"].values():
-        reading = {key: query[key] for key in ("format", "orientation") if key in query}
+        reading = {
+            key: query[key]
+            for key in ("format", "orientation", "cell_table", "genes", "barcodes")
+            if key in query
+        }
         options = {key: query[key] for key in ("layer", "values", "gene_column") if key in query}
         reading["slot"] = query.get("layer")
-        own = check_file(
-            query["path"],
-            query.get("batch"),
-            query.get("label"),
-            reading=reading,
-            design=False,
-            **options,
-        )
+        with door("query"):
+            own = check_file(
+                query["path"],
+                query.get("batch"),
+                query.get("label"),
+                reading=reading,
+                design=False,
+                **options,
+            )
         findings.errors += own.errors
         findings.warnings += own.warnings
     if inputs["gene_sets"] and not URL.match(inputs["gene_sets"]):

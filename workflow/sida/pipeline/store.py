@@ -1,6 +1,7 @@
 """The work files that pass between rules."""
 
 import io
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from functools import reduce
@@ -16,6 +17,7 @@ from sida.core.cells import Cells, Expression
 from sida.core.files import atomic
 from sida.core.fit import Result
 
+VERSIONS = "versions"
 REDUCTIONS = ("variable", "pcs")
 
 
@@ -33,14 +35,24 @@ def _flat(value: Any, key: str) -> Iterator[tuple[str, np.ndarray]]:
         yield key, array.astype(str) if array.dtype == object else array
 
 
-def save_results(path: str | Path, results: Iterable[Any], references: bool = False) -> None:
+def save_results(
+    path: str | Path,
+    results: Iterable[Any],
+    references: bool = False,
+    versions: Mapping[str, str] | None = None,
+) -> None:
     """Each `Result` under its number, with its `reference` if those are asked for."""
     arrays: dict[str, np.ndarray] = {}
     for number, result in enumerate(results):
         arrays.update(_flat({f.name: getattr(result, f.name) for f in fields(Result)}, str(number)))
         if references:
             arrays[f"{number}/reference"] = np.frombuffer(result.reference.to_bytes(), np.uint8)
-    _save(path, arrays)
+    _save(path, arrays | ({VERSIONS: np.array(json.dumps(versions))} if versions else {}))
+
+
+def saved_versions(path: str | Path) -> dict[str, str]:
+    with np.load(path) as file:
+        return json.loads(file[VERSIONS][()])
 
 
 def load_results(path: str | Path, skip: str = "") -> list[Result]:
@@ -50,7 +62,7 @@ def load_results(path: str | Path, skip: str = "") -> list[Result]:
         for key in file:
             *branches, leaf = key.split("/")
             node = reduce(lambda node, name: node.setdefault(name, {}), branches, tree)
-            if leaf not in ("reference", skip):
+            if leaf not in ("reference", VERSIONS, skip):
                 node[leaf] = file[key][()]
     for saved in tree.values():
         saved["tables"] = {name: pd.DataFrame(t) for name, t in saved.get("tables", {}).items()}

@@ -256,6 +256,15 @@ properties:
               orientation:
                 description: Of a CSV or TSV matrix, if the names do not tell.
                 enum: [auto, genes_by_cells, cells_by_genes]
+              cell_table:
+                description: A table of its cells' columns, joined by cell id.
+                type: string
+              genes:
+                description: The gene list of a Matrix Market file, if it is not beside the matrix.
+                type: string
+              barcodes:
+                description: Its list of cells, likewise.
+                type: string
               align:
                 description: Whether to remove each sample's offset from the embedding.
                 type: boolean

@@ -19,8 +19,12 @@ from scipy import sparse
 def read_h5ad(path: Path) -> ad.AnnData:
     with h5py.File(path) as file:
         if _is_current(file):
-            return read_dispatched(file, _h5ad_element)
+            return read_group(file)
     return ad.read_h5ad(path)
+
+
+def read_group(group: h5py.Group) -> ad.AnnData:
+    return read_dispatched(group, _h5ad_element)
 
 
 def read_zarr(path: Path) -> ad.AnnData:

@@ -8,7 +8,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from sida.core.errors import InputError
-from sida.core.messages import listed
+from sida.core.messages import listed, option
 
 
 def read_arrays(path: Path, source: str, slot: str | None) -> AnnData:
@@ -18,7 +18,9 @@ def read_arrays(path: Path, source: str, slot: str | None) -> AnnData:
     matrices = [name for name, array in arrays.items() if array.ndim == 2]
     chosen = matrices if slot in (None, "X") else [name for name in matrices if name == slot]
     if len(chosen) != 1:
-        raise InputError(f"{source}: its matrices are {listed(matrices)}. Name one as the slot.")
+        raise InputError(
+            f"{source}: its matrices are {listed(matrices)}. Name one with {option('layer')}."
+        )
     matrix = sparse.csr_matrix(arrays[chosen[0]], dtype=np.float32)
     columns = {name: array for name, array in arrays.items() if array.shape == matrix.shape[:1]}
     return AnnData(matrix, pd.DataFrame(columns, [str(cell) for cell in range(matrix.shape[0])]))

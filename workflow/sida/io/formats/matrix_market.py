@@ -1,5 +1,6 @@
 """Matrix Market triplets, as 10x writes them and as GEO holds them."""
 
+import gzip
 import re
 from pathlib import Path
 
@@ -9,13 +10,16 @@ from anndata import AnnData
 from scipy import sparse
 
 from sida.core.errors import InputError
-from sida.core.messages import listed
-from sida.io.delimited import read_lines
+from sida.core.messages import listed, option
+from sida.io.beside import MATRIX, lists_beside
+from sida.io.delimited import is_gzipped, read_lines
 from sida.io.formats.orientation import CELLS_BY_GENES
 
-MATRIX = re.compile(r"(?P<prefix>.*?)[._-]?((count_?)?matrix|counts)?\.mtx(\.gz)?", re.IGNORECASE)
-LISTS = {"genes": "features?|genes?", "barcodes": "barcodes?|cells?"}
-HEADER = re.compile(r"x|v1|0|id|name|index|((gene|feature|cell|barcode|symbol|ensembl)\D*)", re.I)
+BY_CELLS = re.compile("cells_x_genes|^count_matrix|^DGE")
+"""What kallisto and Parse call their matrices, whose rows are cells."""
+HEADER = re.compile(
+    r"x|v1|0|id|name|index|((gene|feature|cell|barcode|symbol|ensembl|bc_)\D*)", re.I
+)
 
 
 def matrices_in(folder: Path) -> list[Path]:
@@ -40,7 +44,13 @@ def read_matrix_market(
         path = found[0]
     gene_rows = _lines(genes or _beside(path, "genes", source))
     cell_rows = _lines(barcodes or _beside(path, "barcodes", source))
-    shape = scipy.io.mminfo(path)[:2]
+    if not genes and (symbols := lists_beside(path, "symbols")):  # as kb count has them
+        gene_rows = [
+            [*row[:1], *name] for row, name in zip(gene_rows, _lines(symbols[0]), strict=True)
+        ]
+    with (gzip.open if is_gzipped(path) else open)(path, "rb") as file:
+        matrix = scipy.io.mmread(file)
+    shape = matrix.shape
     layouts = {"genes_by_cells": shape, CELLS_BY_GENES: shape[::-1]}
     fitting = [
         name
@@ -55,27 +65,22 @@ def read_matrix_market(
             f"{len(gene_rows):,} genes and {len(cell_rows):,} barcodes. Check that the three "
             "files belong together, and the orientation if one is set."
         )
+    if len(fitting) > 1 and BY_CELLS.search(path.name):
+        fitting.reverse()
     gene_count, cell_count = layouts[fitting[0]]
-    matrix = scipy.io.mmread(path)
     matrix = sparse.csr_matrix(
         matrix if fitting[0] == CELLS_BY_GENES else matrix.T, dtype=np.float32
     )
-    cells = pd.Index([row[0] for row in cell_rows[len(cell_rows) - cell_count :]], dtype=object)
-    return AnnData(matrix, pd.DataFrame(index=cells), _gene_table(gene_rows[-gene_count:]))
+    return AnnData(matrix, _cell_table(cell_rows, cell_count), _gene_table(gene_rows, gene_count))
 
 
 def _beside(matrix: Path, role: str, source: str) -> Path:
-    """The list with the matrix's prefix, or else the only such list in the folder."""
-    named = MATRIX.fullmatch(matrix.name)
-    ending = rf"({LISTS[role]})(_?names)?\.(tsv|txt|csv)(\.gz)?"
-    for prefix in re.escape(named["prefix"] if named else "") + "[._-]?", r"([^.].*)?":
-        pattern = re.compile(prefix + ending, re.IGNORECASE)
-        found = sorted(path for path in matrix.parent.iterdir() if pattern.fullmatch(path.name))
-        if len({path.name.removesuffix(".gz") for path in found}) == 1:
-            return found[0]
+    found = lists_beside(matrix, role)
+    if len({path.name.removesuffix(".gz") for path in found}) == 1:
+        return found[0]
     raise InputError(
         f"{source}: there is no one {role}.tsv beside the matrix. Put it there, with the matrix's "
-        f"prefix, or name it in a sample sheet's `{role}` column."
+        f"prefix, or name it with {option(role)}."
     )
 
 
@@ -89,8 +94,20 @@ def _fits(rows: list[list[str]], count: int) -> bool:
     return len(rows) == count or has_header
 
 
-def _gene_table(rows: list[list[str]]) -> pd.DataFrame:
-    """One column is the names; two are ids and symbols; a third is the kind of feature."""
-    table = pd.DataFrame(rows, dtype=object).iloc[:, :3].fillna("")
+def _cell_table(rows: list[list[str]], count: int) -> pd.DataFrame:
+    """Under a header, the further columns describe the cells."""
+    table = pd.DataFrame(rows[len(rows) - count :], dtype=object)
+    names = pd.Index(table.pop(0).tolist() if count else [], dtype=object)
+    header = dict(enumerate(rows[0])) if len(rows) > count else {}
+    return table[[at for at in table if at in header]].rename(columns=header).set_axis(names)
+
+
+def _gene_table(rows: list[list[str]], count: int) -> pd.DataFrame:
+    """One column is the names; two are ids and symbols; a third is the kind or the genome."""
+    table = pd.DataFrame(rows[-count:], dtype=object).iloc[:, :3].fillna("")
+    if table.shape[1] > 1 and table[1].isin(["Gene Expression"]).any():
+        table.insert(0, "ids", table[0])
+        table = table.iloc[:, :3].set_axis(range(3), axis=1)
     names = pd.Index(table.pop(min(1, table.shape[1] - 1)).tolist(), dtype=object)
-    return table.rename(columns={0: "gene_ids", 2: "feature_types"}).set_axis(names)
+    third = "genome" if len(rows) > count and rows[0][2:3] == ["genome"] else "feature_types"
+    return table.rename(columns={0: "gene_ids", 2: third}).set_axis(names)

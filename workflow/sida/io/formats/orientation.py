@@ -7,12 +7,10 @@ import pandas as pd
 from anndata import AnnData
 
 from sida.core.errors import InputError
-from sida.core.messages import listed
+from sida.core.messages import listed, option
+from sida.io.formats.names import BARCODE, COMMON_GENE, ENSEMBL
 
 CELLS_BY_GENES, GENES_BY_CELLS = "cells_by_genes", "genes_by_cells"
-ENSEMBL = re.compile(r"(ENS[A-Z]*G\d{6,})(\.\d+)?")
-BARCODE = re.compile("[ACGT]{10,}")
-COMMON_GENE = re.compile(r"RP[LS]\d+[A-Z]?|MT-(CO|ND)\d|ACTB|GAPDH|MALAT1|B2M", re.IGNORECASE)
 
 
 def orient(
@@ -40,8 +38,8 @@ def orient(
     if not orientation:
         raise InputError(
             f"{source}: cannot tell whether the rows ({listed(table.obs_names, 3)}) or the columns "
-            f"({listed(table.var_names, 3)}) are the cells. Set orientation to {GENES_BY_CELLS} or "
-            f"{CELLS_BY_GENES}, or give a cell table with the same ids."
+            f"({listed(table.var_names, 3)}) are the cells. Set {option('orientation')} to "
+            f"{GENES_BY_CELLS} or {CELLS_BY_GENES}."
         )
     if orientation == CELLS_BY_GENES:
         return table

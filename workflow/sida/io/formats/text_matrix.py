@@ -10,16 +10,22 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from sida.core.columns import text_of
 from sida.core.errors import InputError
 from sida.core.messages import listed
 from sida.io.delimited import HEAD, ROW_NAMES, Line, read_table
+from sida.io.formats import LeaveOut
+from sida.io.formats.names import ANNOTATION, BARCODE
 
+MOSTLY = 0.8
 NUMBER = re.compile(r"\s*([-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?|na|nan|-?inf|#.*|)\s*", re.IGNORECASE)
 """What a column of values may hold: numbers, and the ways in which they go missing."""
 TOTAL = re.compile(r"(grand )?totals?|sum", re.IGNORECASE)
 
 
-def read_text_matrix(path: Path, source: str, text_columns: Collection[str] = ()) -> AnnData:
+def read_text_matrix(
+    path: Path, source: str, text_columns: Collection[str], leave_out: LeaveOut
+) -> AnnData:
     """The table as it lies, its rows in `obs`. Columns of text, or named so, describe the rows."""
     named = {name.casefold() for name in text_columns}
     table = read_table(path, source)
@@ -29,6 +35,16 @@ def read_text_matrix(path: Path, source: str, text_columns: Collection[str] = ()
         for at, name in enumerate(header)
         if at == 0 or name.casefold() in named or _is_text([row[at] for _, row in head])
     ]
+    barcodes = sum(bool(BARCODE.search(name)) for name in header) > MOSTLY * len(header)
+    for at, name in enumerate(header):
+        if (
+            at not in text
+            and not TOTAL.fullmatch(name)
+            and (ANNOTATION.fullmatch(name) or (barcodes and not BARCODE.search(name)))
+        ):
+            text.append(at)
+            leave_out(name, "this column describes the rows")
+    text.sort()
     columns = np.delete(np.array(header, dtype=object), text).tolist()
     if not columns:
         raise InputError(f"{source}: no column holds numbers. Is this the matrix?")
@@ -50,6 +66,8 @@ def read_text_matrix(path: Path, source: str, text_columns: Collection[str] = ()
     )
     obs = pd.DataFrame(notes, columns=[header[at] for at in text], dtype=object)
     obs = obs.iloc[:, 1:].set_axis(pd.Index(obs.iloc[:, 0], dtype=object))
+    if 2 * obs.index.nunique() < len(obs) and len(columns) <= 2:
+        return _from_long(obs, matrix, len(header), source)
     if totals := list(filter(TOTAL.fullmatch, [*obs.index, *columns])):
         raise InputError(f"{source}: {listed(totals)} is a sum, not a gene or cell. Delete it.")
     if _has_thousands_points(matrix.data):
@@ -59,6 +77,26 @@ def read_text_matrix(path: Path, source: str, text_columns: Collection[str] = ()
             "the matrix as .mtx or .h5ad."
         )
     return AnnData(matrix, obs, pd.DataFrame(index=pd.Index(columns, dtype=object)))
+
+
+def _from_long(obs: pd.DataFrame, matrix: sparse.csr_matrix, width: int, source: str) -> AnnData:
+    """A row for each gene and cell, as UMI-tools writes."""
+    if width != 3:
+        raise InputError(
+            f"{source}: the names in the first column repeat, as in a long table. Keep only its "
+            "columns of gene, cell and count, or save it wide."
+        )
+    numbers = matrix.toarray()
+    second = obs.iloc[:, 0] if obs.shape[1] else pd.Series(numbers[:, 0]).map(text_of)
+    (rows, first), (columns, second) = obs.index.factorize(), second.factorize()
+    wide = sparse.csr_matrix((numbers[:, -1], (rows, columns)))
+    if wide.nnz < len(rows):
+        raise InputError(
+            f"{source}: in this long table, a pair of gene and cell has two rows. Sum them."
+        )
+    return AnnData(
+        wide, pd.DataFrame(index=first.rename(obs.index.name)), pd.DataFrame(index=second)
+    )
 
 
 def _is_text(cells: list[str]) -> bool:

@@ -241,7 +241,7 @@ def fit_classifier(
         _fit_confidence(terms, right, weights[rows]),
         typical,
         spread,
-        replace(APPLYING, shallow=min(APPLYING.shallow, (APPLYING.shallow + shallow) / 2)),
+        replace(APPLYING, shallow=min(APPLYING.shallow, shallow)),
         0.0,
         np.bincount(trusted[groups.first], group_weights(groups.sizes)),
     )

@@ -115,7 +115,7 @@ class Classifier:
         """Allow for depth, and count in `confidence` that the type may be one that is lacking."""
         shallow = np.maximum(-evidence.scarcity[:, 0] - self.constants.shallow, 0)
         # Few counts distort a profile, which is not novelty.
-        doubt = 1 + self.constants.shallow_weight * shallow**2
+        doubt = 1 + self.constants.shallow_weight * shallow**4
         novelty = np.minimum(found.novelty, found.novelty / doubt)
         slope = self.constants.known_slope
         known = expit(slope * (NOVELTY_LIMIT - novelty)) if slope else 1

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from sida.core.errors import InputError
-from sida.core.messages import listed
+from sida.core.messages import listed, option
 from sida.harmonise.genes import mostly_ensembl
 
 LEAST_COVERAGE = 0.05
@@ -137,7 +137,10 @@ class GeneSpace:
         if known_share > 0.5:
             return "It seems to be cut down to a few genes. Map the data with all its genes."
         if mostly_ensembl(names) and not (mostly_ensembl(self.names) or (self.ids != "").any()):
-            return "It has ids, and the reference symbols. Name its symbols with --gene-column."
+            return (
+                "It has ids, and the reference symbols. Name a column of its symbols with "
+                f"{option('gene_column')}, or use a file that has them."
+            )
         if mostly_ensembl(self.names) and not mostly_ensembl(names):
             return "It has symbols, and the reference ids. Add a column of Ensembl ids to `var`."
         return "It may be of another species. Rename the genes to the reference's orthologues."

@@ -28,7 +28,7 @@ def markers(table: pd.DataFrame) -> Figure:
     panel.set(xlim=(-0.7, len(genes) - 0.3), ylim=(len(types) - 0.4, -0.6))
     figure.colorbar(dots, label="Mean, over the highest type's", aspect=30, pad=0.01)
     keys = dots.legend_elements(
-        "sizes", num=[0.25, 0.5, 0.75], func=lambda size: size / largest, fmt="{x:.0%}"
+        "sizes", num=[0.25, 0.5, 0.75], func=lambda size: np.asarray(size) / largest, fmt="{x:.0%}"
     )
     figure.legend(*keys, title="Cells that express it", loc="outside lower center", ncols=3)
     figure.suptitle("Marker genes of each type")
