@@ -19,6 +19,7 @@ from sida.harmonise.single import cells_from
 from sida.io.readers import read_cells
 
 INTEGRATE = ["--batch", "batch", "--label", "cell_type", "--method", "limma", "-o", "out.h5ad"]
+ANY_TEXT = {"check_index_type": False, "check_column_type": False}
 TABLE = ["--cell-table", "cells.csv"]
 
 
@@ -140,7 +141,7 @@ def test_triplets_as_geo_holds_them(layout, gz):
     made.triplet(made.cells((5, 5), genes=7), "geo", prefix="GSM2_")
     made.triplet(adata, "geo", gz=gz, **layout)
     found = read_cells(f"geo/{layout.get('prefix', '')}matrix.mtx{gz}")
-    pd.testing.assert_frame_equal(found.to_df(), adata.to_df())
+    pd.testing.assert_frame_equal(found.to_df(), adata.to_df(), **ANY_TEXT)
 
 
 def test_triplet_of_wrong_length_gives_both_counts():
@@ -183,6 +184,7 @@ BAD_TEXT = {
     "gene,a,b\nG1,1,2\nG2,3,4\nTotal,4,6\n": "'Total' is a sum",
     "gene;a;b\nG1;1.234;2\nG2;30;400\n": "a point between thousands",
     "a,b,gene\n1,2,G1\n3,4,G2\n": "names seem to be in the last column",
+    "a,b,c,d\n1,2,3,4\n1,2,3,4\n2,3,4,5\n": "first column holds no names",
     "x,a,b\nc,1,2\nd,3,4\n": "cannot tell whether the rows",
     "gene,a,b\nGé,1,2\n".encode("utf-16"): "not UTF-8",
 }
@@ -268,6 +270,8 @@ def test_any_count_table_survives_any_separator():
         frame = pd.DataFrame(counts).add_prefix("gene ").add_prefix("cell-", axis=0)
         path = made.put("in.txt", frame.to_csv(sep=separator, index_label=corner))
         found = read_cells(path, orientation="cells_by_genes").to_df()
-        pd.testing.assert_frame_equal(found, frame, check_dtype=False, check_names=False)
+        pd.testing.assert_frame_equal(
+            found, frame, check_dtype=False, check_names=False, **ANY_TEXT
+        )
 
     check()

@@ -239,7 +239,7 @@ def carried(
         ):
             _make_way(own, "obs", name, ledger)
         if name not in own.obs:
-            own.obs[name] = values.array
+            own.obs[name] = values.to_numpy(dtype=object) if name == "barcode" else values.array
     for slot, names in {**reserved, "uns": harmonised.uns}.items():
         for name in [name for name in names if name in getattr(own, slot)]:
             _make_way(own, slot, name, ledger)

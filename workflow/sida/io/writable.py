@@ -23,7 +23,7 @@ def _name(name: object, taken: Any, where: str) -> str:
 
 
 def _column(values: pd.Series) -> pd.Series:
-    """Text with gaps, repeats or mixed kinds becomes a categorical of plain strings."""
+    """Text with gaps or many repeats becomes a categorical of plain strings."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         plain = pd.api.types.is_numeric_dtype(names := values.cat.categories)
         same = plain or (names.dtype == object and names.inferred_type in ("string", "empty"))
@@ -33,13 +33,14 @@ def _column(values: pd.Series) -> pd.Series:
             coded = pd.Categorical.from_codes(values.cat.codes, categories, values.cat.ordered)
             return pd.Series(coded, values.index)
     elif pd.api.types.is_numeric_dtype(values):
-        return values
+        masked = values.dtype.kind == "f" and not isinstance(values.dtype, np.dtype)
+        return values.astype(float) if masked else values
     if (kind := pd.api.types.infer_dtype(values)) in ("boolean", "integer", "floating"):
         return values.convert_dtypes() if kind != "floating" else values.astype(float)
     texts = values.astype(object).map(
         lambda v: v if isinstance(v, str) else text_of(v), na_action="ignore"
     )
-    if texts.notna().all() and texts.is_unique:
+    if texts.notna().all() and 2 * texts.nunique() > len(texts):
         return texts.astype(object)
     return pd.Series(
         pd.Categorical(texts, pd.Index(sorted(texts.dropna().unique()), dtype=object)), values.index

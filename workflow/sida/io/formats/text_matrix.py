@@ -70,6 +70,8 @@ def read_text_matrix(
         return _from_long(obs, matrix, len(header), source)
     if totals := list(filter(TOTAL.fullmatch, [*obs.index, *columns])):
         raise InputError(f"{source}: {listed(totals)} is a sum, not a gene or cell. Delete it.")
+    if obs.index.has_duplicates and all(map(NUMBER.fullmatch, obs.index)):
+        raise InputError(f"{source}: its first column holds no names. Put the names there.")
     if _has_thousands_points(matrix.data):
         raise InputError(
             f"{source}: values such as {matrix.data[matrix.data % 1 > 0][0]:.3f} seem to be counts "
