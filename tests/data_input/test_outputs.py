@@ -198,6 +198,7 @@ def test_a_full_disk_gives_one_message_and_no_output(command, sida):
         capture_output=True,
         text=True,
     )
-    (line,) = done.stderr.splitlines()
+    *before_it, line = done.stderr.splitlines()  # an old library may warn as it is imported
+    assert not [said for said in before_it if said.startswith(("sida", "Traceback"))]
     assert done.returncode == 1 and line.startswith("sida: out.h5ad") and "Free some space" in line
     assert set(Path().iterdir()) == before
