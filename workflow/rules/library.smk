@@ -26,7 +26,7 @@ def fetched_workflow():
 
 
 WORKFLOW = Path(str(workflow.current_basedir)).parent
-if not (WORKFLOW / "sida").is_dir():
+if not (WORKFLOW / "scripts").is_dir():
     WORKFLOW = fetched_workflow()
 sys.path.insert(0, str(WORKFLOW))
 
