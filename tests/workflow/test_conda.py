@@ -59,11 +59,11 @@ def test_an_env_holds_all_that_its_rules_need(snakemake, home, tmp_path, name):
     demo = {"samples": SMALL["collections"]["demo"]["samples"], "methods": [methods[0].name]}
     configure(tmp_path, {"collections": {"demo": demo}})
     assert "Failed to install" not in snakemake("--conda-create-envs-only")
-    pins = (ROOT / f"envs/{name}.linux-64.pin.txt").read_text()
+    pins = re.findall(r"#\w+", (ROOT / f"envs/{name}.linux-64.pin.txt").read_text())
     env = next(
         path.parent / path.name.removesuffix(".pin.txt")
         for path in (home / "conda").glob("*.pin.txt")
-        if path.read_text() == pins
+        if re.findall(r"#\w+", path.read_text()) == pins
     )
 
     lines = [line for script, line in imports_of_scripts() if name == "core" or script == "fit"]

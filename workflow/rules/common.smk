@@ -88,7 +88,7 @@ def plan(wildcards):
 
 
 def env(name="core"):
-    return str(WORKFLOW.parent / "envs" / f"{name}.yaml")
+    return str(ENVS / f"{name}.yaml")
 
 
 def code(script, *modules):

@@ -1,4 +1,5 @@
-# Where the library is. As a remote module the workflow has no folder, so its files are fetched.
+# Where the library and the envs are. As a remote module the workflow has no folder, so its files
+# are fetched.
 import hashlib
 import os
 import shutil
@@ -8,11 +9,7 @@ import tempfile
 from pathlib import Path
 
 
-def fetched_workflow():
-    names = Path(workflow.source_path("../files.txt")).read_text().splitlines()
-    files = {}
-    for name in names:
-        files[name] = Path(workflow.source_path(f"../../{name}")).read_bytes()
+def stored(files):
     digest = hashlib.sha256(repr(files).encode()).hexdigest()[:16]
     folder = Path(".snakemake", "sida", digest).resolve()
     if not folder.exists():
@@ -22,7 +19,26 @@ def fetched_workflow():
             (scratch / name).parent.mkdir(parents=True, exist_ok=True)
             (scratch / name).write_bytes(content)
         scratch.rename(folder)
-    return folder / "workflow"
+    return folder
+
+
+def fetched_workflow():
+    files = {}
+    for name in Path(workflow.source_path("../files.txt")).read_text().splitlines():
+        files[name] = Path(workflow.source_path(f"../../{name}")).read_bytes()
+    return stored(files) / "workflow"
+
+
+def envs_of_this_site(folder):
+    """Explicit pins need whole URLs. Ours get them here, so that they follow a site's mirror."""
+    key = "SIDA_CONDA_CHANNELS"
+    if key not in os.environ:
+        shown = subprocess.check_output(["conda", "config", "--show", "channel_alias"], text=True)
+        os.environ[key] = shown.partition("channel_alias:")[2].strip().rstrip("/")
+    files = {}
+    for path in sorted(folder.glob("*.*")):
+        files[path.name] = path.read_text().replace(f"${key}", os.environ[key]).encode()
+    return stored(files)
 
 
 WORKFLOW = Path(str(workflow.current_basedir)).parent
@@ -30,9 +46,6 @@ if not (WORKFLOW / "scripts").is_dir():
     WORKFLOW = fetched_workflow()
 sys.path.insert(0, str(WORKFLOW))
 
-# The pin files name their packages under this, so that they follow a site's mirror.
-CHANNELS = "SIDA_CONDA_CHANNELS"
-if workflow.deployment_settings.deployment_method and CHANNELS not in os.environ:
-    if shutil.which("conda"):
-        shown = subprocess.check_output(["conda", "config", "--show", "channel_alias"], text=True)
-        os.environ[CHANNELS] = shown.partition("channel_alias:")[2].strip().rstrip("/")
+ENVS = WORKFLOW.parent / "envs"
+if workflow.deployment_settings.deployment_method and shutil.which("conda"):
+    ENVS = envs_of_this_site(ENVS)
