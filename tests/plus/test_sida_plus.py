@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score, cohen_kappa_score
 
+from methods.cases import blocks_of_cells
 from sida.core.cells import Cells, Expression
 from sida.core.errors import InputWarning
 from sida.core.fit import Run
@@ -179,6 +180,16 @@ def test_a_lumped_type_is_found_and_joins_its_own(cells, name):
     rows = result.tables["label_types"].query("batch == 'b0' and label == @name")
     assert rows.set_index("type")["cells"]["type1"] == lumped.sum()
     assert rows["share"].sum() == pytest.approx(1)
+
+
+@pytest.mark.filterwarnings("ignore::sida.core.errors.InputWarning")
+@pytest.mark.parametrize("strays", [1, 2, 4, 12, 60])
+@pytest.mark.parametrize("seed", [0, 3, 4])
+def test_a_few_stray_labels_do_not_rename_their_batch_s_type(strays, seed):
+    cells = blocks_of_cells([[150] * 4] * 3, block_effect=0.8, genes=300, seed=seed)
+    labels = np.where(np.arange(len(cells)) < strays, "stray", cells.labels)
+    inferred = plus(cells, labels).annotations["inferred_label"]
+    np.testing.assert_array_equal(inferred[strays:], cells.labels[strays:])
 
 
 @pytest.mark.filterwarnings("ignore::sida.core.errors.InputWarning")

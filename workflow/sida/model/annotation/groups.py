@@ -36,6 +36,8 @@ class Groups:
     """Batches × genes."""
     dissimilarity: np.ndarray
     """Among the named types."""
+    indistinct: np.ndarray
+    """The pairs of them that batches name side by side, but that differ by noise alone in each."""
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -50,15 +52,17 @@ class Groups:
         """Groups × types: the named types that the group's batch has no label for.
 
         A type that is all but the group's own, and that no batch tells from it, would share its
-        cells at random.
+        cells at random. One that is known from a few cells would draw in all of their batch's kind.
         """
         used = self.claims * (self.sizes >= FITTING.rare_cells)[:, None].astype(float)
         named = self.labels != UNLABELLED
         present = sum_by_group(used, self.batches, len(self.shifts))
-        alike = self.dissimilarity < FITTING.same_type
-        twins = np.pad(alike, (0, len(present.T) - len(alike))) & (present.T @ present == 0)
+        unnamed = (0, len(present.T) - len(self.dissimilarity))
+        alike = np.pad(self.dissimilarity < FITTING.same_type, unnamed)
+        twins = alike & (present.T @ present == 0) | np.pad(self.indistinct, unnamed)
         others = (present[self.batches] == 0) & ~self.claims & ~(self.claims @ twins)
-        return others & named[:, None] & self.claims[named].any(axis=0)
+        known = self.sizes[named] @ self.claims[named] >= FITTING.evidence_cells
+        return others & named[:, None] & known
 
 
 def _in_spreads(moments: Moments) -> tuple[np.ndarray, Callable[[Moments], Means]]:
@@ -67,6 +71,18 @@ def _in_spreads(moments: Moments) -> tuple[np.ndarray, Callable[[Moments], Means
     unbiased = moments.sizes.sum() / max(1, (moments.sizes - 1).sum())
     error = unbiased * np.sum(noise / spread**2)
     return spread, lambda of: Means(of.means / spread, error / of.sizes, of.sizes)
+
+
+def _indistinct(groups: Means, batches: np.ndarray, types: np.ndarray) -> np.ndarray:
+    met, differ = np.zeros((2, types.max() + 1, types.max() + 1), dtype=bool)
+    for rows in rows_by_group(batches):
+        rows = rows[groups.sizes[rows] >= FITTING.rare_cells]
+        means, errors, _ = groups.take(rows)
+        products, pairs = means @ means.T, np.ix_(types[rows], types[rows])
+        squares = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
+        met[pairs] = True
+        differ[pairs] |= squares > FITTING.least_f_ratio * np.add.outer(errors, errors)
+    return met & ~differ
 
 
 def random_batches(cells: Cells, profiles: sparse.csr_matrix, seed: int) -> np.ndarray:
@@ -145,14 +161,17 @@ def match_groups(
     shifts = np.zeros((len(used), profiles.shape[1]), dtype=np.float32)
     shifts[: len(matching.shifts)] = matching.shifts * spread
     among = compare(types, 0, types).dissimilarity
-    groups = Groups(moments.groups, cells.types[labels], batches, claims, own_names, shifts, among)
+    own = claims[exact].argmax(axis=1)
+    indistinct = _indistinct(centroids, batches[exact], own)
+    groups = Groups(
+        moments.groups, cells.types[labels], batches, claims, own_names, shifts, among, indistinct
+    )
 
     clusters = clusters_by_batch(points, batch_codes, ~labelled, seed)
     if len(codes) < 2 or clusters.max() < 0:
         return groups
     found = Moments(profiles, clusters)
     known = {batch: matching.shifts[batch] for batch in set(batches[exact])}
-    own = claims[exact].argmax(axis=1)
     raw = compare(centroids, 0, types).dissimilarity[np.arange(len(own)), own]
     raw = raw[(np.bincount(own)[own] > 1) & (centroids.sizes >= FITTING.evidence_cells)]
     effect = float(np.median(raw)) if len(raw) else np.inf
