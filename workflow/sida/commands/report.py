@@ -72,29 +72,23 @@ def _sheet(arguments: argparse.Namespace) -> str:
 
 
 def _prepare(arguments: argparse.Namespace, sheet: str) -> None:
-    """The sheet and the label table follow the options. A config that is there may hold edits."""
+    """The sheet follows the options. A config that is there may hold edits, and stays."""
     import yaml
 
-    folder = arguments.output
-    if (folder / CONFIG).exists():
+    folder, labels = arguments.output, arguments.labels and _absolute(str(arguments.labels))
+    if kept := (folder / CONFIG).exists():
         config = options.load_config(folder / CONFIG)
         print(f"{folder / CONFIG} is kept, with any edits.", file=sys.stderr)
         (own,) = config["collections"].values()
-        if (
-            own.get("labels", config.get("labels"))
-            != _absolute(arguments.labels and str(arguments.labels))
-            and arguments.labels
-        ):
+        if labels and own.get("labels", config.get("labels")) != labels:
             raise InputError(
                 f"{folder / CONFIG}: it names another label table. Edit it there, or choose a new "
                 f"folder."
             )
     with together():
         write_text(folder / SHEET, sheet)
-        if not (folder / CONFIG).exists():
-            own = {"samples": str(SHEET)} | (
-                {"labels": _absolute(str(arguments.labels))} if arguments.labels else {}
-            )
+        if not kept:
+            own = {"samples": str(SHEET)} | ({"labels": labels} if labels else {})
             named = yaml.safe_dump(
                 {"collections": {_name(arguments.input): own}}, allow_unicode=True
             )
