@@ -37,8 +37,9 @@ def right(mapped, column="best_label"):
     return (mapped.obs[column].astype(str) == mapped.obs["cell_type"].astype(str)).to_numpy()
 
 
-def test_a_subtype_beside_a_known_type_comes_back_as_a_population_with_its_genes(tmp_path):
-    study = make_study(donors=4, cells=400, effect=3.0)
+@pytest.mark.parametrize("effect", [2.3, 3.0])
+def test_a_subtype_beside_a_known_type_comes_back_as_a_population_with_its_genes(tmp_path, effect):
+    study = make_study(donors=4, cells=400, effect=effect)
     study.obs["state"] = (study.obs["condition"] == "drug") & (study.obs["cell_type"] == "type0")
     study = study[(study.obs["condition"] == "ctrl") | study.obs["state"]]
     asked = study.obs["donor"].isin(["d0", "d1"])

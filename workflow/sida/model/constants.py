@@ -185,6 +185,8 @@ class Applying:
     apart_misfit: float = 0.4
     """A neighbourhood sits apart from that core if its squared distance exceeds these shares of a
     usual type's from the centre and of a cell's noise, and it fits worse by this much."""
+    contrast_limit: float = 2.95
+    """Or if its misfit above the sample's best, its distance and its worse fit add up to this."""
     shallow: float = 1.0
     """A cell is shallow past this logarithm of how many fewer genes it has than a deep one.
     An atlas whose own cells are more even in depth lowers it."""

@@ -5,6 +5,7 @@ is not, and the sample's other cells show what the known type looks like in this
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ FLOORS = 0.005, 0.02
 SUPPORT_RANGE = 0.005, 0.995
 MOST_TOGETHER = 0.2
 """Bounds how much a neighbour that is not apart can outvote one that is."""
+MOST_CONTRAST = 2.0
 TINY = 1e-6
 
 
@@ -92,6 +94,8 @@ class Judged(NamedTuple):
     """Cells × 2, of one type and of a blend of two."""
     apart: np.ndarray
     """Above 0 where it is a second group under one type's name."""
+    contrast: np.ndarray
+    """How far it lies from its type's core, plus how much worse it fits."""
     neighbours: np.ndarray
     proba: np.ndarray
     """Its own."""
@@ -121,7 +125,7 @@ def _judge(
         axis=1
     )
     plain_noise /= np.maximum(sizes - 1, 1)
-    apart = np.full(len(means), -MOST_TOGETHER)
+    apart, contrast = np.full(len(means), -MOST_TOGETHER), np.zeros(len(means))
     for rows in rows_by_group((mean @ proba).argmax(axis=1)):
         count = max(int(constants.neighbours), int(constants.core_share * len(rows)))
         if len(rows) > count:
@@ -129,13 +133,16 @@ def _judge(
             offsets, both = means[rows] - profiles[core].mean(axis=0), 1 + sizes[rows] / count
             far = np.square(offsets * scale).sum(axis=1) - plain_noise[rows] * both
             clear = model.squared_lengths(offsets) / (noise[rows] + TINY) - both
+            worse = misfit[rows, 0] - misfit[core, 0].mean()
+            distance = np.clip(far / (radius + TINY), 0, MOST_CONTRAST) ** 0.5
+            contrast[rows] = distance + np.clip(worse, 0, MOST_CONTRAST)
             margins = [
                 far / (constants.apart_distance * radius + TINY) - 1,
                 clear / (constants.apart_noise * sizes[rows]) - 1,
-                misfit[rows, 0] - misfit[core, 0].mean() - constants.apart_misfit,
+                worse - constants.apart_misfit,
             ]
             apart[rows] = np.maximum(np.min(margins, axis=0), -MOST_TOGETHER)
-    return Judged(misfit, apart, sizes, proba)
+    return Judged(misfit, apart, contrast, sizes, proba)
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,6 +165,12 @@ class Context:
             read.constants,
         )
 
+    @cached_property
+    def best_fitting(self) -> float:
+        """The misfit that the `core_share` of the sample's cells stay under."""
+        single = averaging(self.links)[0] @ self.judged.misfit[:, 0]
+        return float(np.quantile(single, self.constants.core_share))
+
     def revise(self, links: sparse.csr_matrix, own: Prediction, allowance: float) -> Prediction:
         """What is said of cells with these `links`. `allowance` raises the limit of novelty."""
         constants, (mean, sizes) = self.constants, averaging(links)
@@ -166,6 +179,10 @@ class Context:
         novelty = np.where(apart > 0, np.maximum(single, 1 + apart), single)
         blended = blend + constants.blend_penalty < np.minimum(single, NOVELTY_LIMIT)
         novelty[blended] = np.minimum(novelty[blended], constants.blend_novelty)
+        # A sample that fits better than a typical one can show a smaller departure.
+        usual = min(0.0, self.best_fitting - allowance)
+        standing = novelty - usual + mean @ self.judged.contrast - constants.contrast_limit
+        novelty = np.maximum(novelty, NOVELTY_LIMIT + standing)
         support = (mean @ self.judged.proba)[
             np.arange(len(sizes)), own.probabilities.argmax(axis=1)
         ]
