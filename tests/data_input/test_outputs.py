@@ -66,7 +66,7 @@ def test_every_column_layer_and_embedding_is_in_the_output_or_the_ledger():
     @given(st.lists(EXTRAS, min_size=1, max_size=3))
     def check(extras):
         given = {f"d{at}": furnished(own, 12 + at) for at, own in enumerate(extras)}
-        _, own = load_with_own(
+        _, own, _ = load_with_own(
             made.sources(*made.rows_for(**given)), RESERVED, findings := Findings()
         )
         write_h5ad(own, "out.h5ad")
@@ -99,7 +99,7 @@ def test_every_column_layer_and_embedding_is_in_the_output_or_the_ledger():
 def test_joined_data_sets_keep_their_logarithms_beside_the_counts():
     adata = made.cells()
     adata.layers["counts"], adata.X = adata.X, adata.X.log1p()
-    _, own = load_with_own(made.sources(*made.rows_for(a=adata, b=adata)), RESERVED, Findings())
+    _, own, _ = load_with_own(made.sources(*made.rows_for(a=adata, b=adata)), RESERVED, Findings())
     own = own[:60, adata.var_names]
     assert (adata.layers["counts"] != own.X).nnz == (own.layers["X_input"] != adata.X).nnz == 0
 

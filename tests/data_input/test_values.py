@@ -41,7 +41,7 @@ def test_every_scale_gives_the_same_normalised_values(form, seed, declared):
     kind, convert = form
     adata, counts = converted(convert, seed)
     before = adata.X.toarray()
-    values, found = linear_values(adata, "in", kind=kind if declared else "auto")
+    values, found, _ = linear_values(adata, "in", kind=kind if declared else "auto")
     assert found == kind
     np.testing.assert_allclose(
         log_normalise(values).toarray(), log_normalise(counts).toarray(), atol=1e-4
@@ -66,7 +66,7 @@ def test_wrong_declaration_is_refused(declared, convert):
 
 def test_estimated_counts_are_counts():
     adata, _ = converted(lambda counts: np.where(counts > 3, 1.1 * counts, counts))
-    values, kind = linear_values(adata, "in")
+    values, kind, _ = linear_values(adata, "in")
     assert kind == "counts" and (values != adata.X).nnz == 0
 
 

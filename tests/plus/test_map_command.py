@@ -11,7 +11,7 @@ from plus_cells import VERSION_1, atlas_and_query
 
 from sida import Reference
 from sida.cli import main
-from sida.harmonise import streaming
+from sida.io.formats import anndata_stores
 from sida.model.reference import model
 from sida.preprocess import log_normalise
 from synthetic import as_anndata
@@ -42,7 +42,8 @@ def test_integrate_saves_a_reference_that_map_uses(tmp_path):
 
 @pytest.mark.parametrize("form", ["csr", "csc", "dense", "logged", "layer", "raw", "strings"])
 def test_every_way_of_storing_a_query_maps_as_in_memory(tmp_path, monkeypatch, form):
-    monkeypatch.setattr(streaming, "BLOCK_CELLS", 64)
+    monkeypatch.setattr(anndata_stores, "ROOM", 0)
+    monkeypatch.setattr(anndata_stores, "BLOCK_VALUES", 8000)
     monkeypatch.setattr(model, "CORRECTED_CHUNK", 64)
     query, options = QUERY.copy(), []
     query.obsm["X_umap"], query.uns["note"] = np.ones((len(query), 2)), "kept"
@@ -75,14 +76,14 @@ def test_every_way_of_storing_a_query_maps_as_in_memory(tmp_path, monkeypatch, f
     ("fault", "message"),
     [
         ("scaled", "--layer, name a slot that would work: 'kept'"),
-        ("late_nan", "negative, missing or infinite"),
+        ("late_nan", "missing or infinite"),
         ("cut_short", "cannot be read"),
         ("no_cells", "no cells"),
         ("swapped", "is not a sida reference"),
     ],
 )
 def test_a_refusal_is_one_message_and_no_file(tmp_path, monkeypatch, capsys, fault, message):
-    monkeypatch.setattr(streaming, "SAMPLE_RUNS", 1)
+    monkeypatch.setattr(anndata_stores, "ROOM", 0)
     query, path = QUERY[: 0 if fault == "no_cells" else None].copy(), tmp_path / "query.h5ad"
     if fault == "scaled":
         query.layers["kept"], query.X = query.X, query.X.toarray() - 1

@@ -136,7 +136,7 @@ def test_any_small_design_gives_an_embedding(sizes, types, hidden_share, identic
 def test_matching_spreads_brings_two_batches_shapes_nearer():
     batches = np.repeat([0, 1], 2000)
     points = np.random.default_rng(0).normal(size=(4000, 2)) * (1 + np.eye(2)[batches])
-    moved = points + match_spread(points, batches, np.ones(4000))
+    moved = points + match_spread(points, batches, np.ones(4000), np.cov(points.T))
     assert 1 < moved[batches == 0, 0].std() / moved[batches == 1, 0].std() < 1.6
 
 
@@ -296,5 +296,5 @@ def test_sorted_batches_of_related_types_keep_their_names():
 def test_matching_spreads_brings_a_noisy_batch_nearer_to_a_quiet_one():
     batches = np.repeat([0, 1], 400)
     points = np.random.default_rng(0).normal(size=(800, 5)) * (1 + batches[:, None])
-    moved = points + match_spread(points, batches, np.ones(800))
+    moved = points + match_spread(points, batches, np.ones(800), np.cov(points.T))
     assert 1 < moved[batches == 1].std() / moved[batches == 0].std() < 1.4

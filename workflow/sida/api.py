@@ -1,24 +1,23 @@
 """The Python API on one AnnData. The command `sida integrate` calls it too."""
 
-import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-import joblib
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from sida.core.additions import add_columns, add_entry, set_aside
 from sida.core.cells import Cells
-from sida.core.columns import as_text, check_key
+from sida.core.columns import check_key
 from sida.core.errors import InputError, InputWarning, warn
 from sida.core.findings import Findings
 from sida.core.fit import Run
 from sida.core.messages import choices
 from sida.core.outputs import guard_outputs
+from sida.core.parallel import available, using
 from sida.harmonise.single import cells_from
 from sida.methods import catalogue
 from sida.methods.runner import run_method
@@ -26,13 +25,6 @@ from sida.version import VERSION
 
 if TYPE_CHECKING:
     from sida.model.fit import Fit
-
-
-def _available_threads() -> int:
-    """All cores, unless a scheduler or the user has asked for fewer."""
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    cores = joblib.cpu_count()
-    return min(cores, int(asked) or cores) if asked.isdecimal() else cores
 
 
 def _names(batch_key: str | Sequence[str]) -> list[str]:
@@ -63,13 +55,15 @@ def integrate(
     copy: bool = False,
     _source: str = "adata",
     _findings: Findings | None = None,
+    _lazy: bool = False,
 ) -> AnnData | None:
     """Integrate the batches of `adata`. `X` is not changed.
 
     Parameters
     ----------
     adata
-        Cells × genes: counts, per-million values or their logarithms.
+        Cells × genes: counts, per-million values or their logarithms. If it is backed, or `X` is
+        a Dask array, it is [read by blocks](large-data.md).
     batch_key
         The column of `obs` that holds each cell's batch, or a list of such columns. All are
         removed.
@@ -130,7 +124,8 @@ def integrate(
             f"{method} cannot embed new cells or correct expression. Use {catalogue.DEFAULT}."
         )
     source, findings = _source, _findings or Findings()
-    cells, ledger = cells_from(
+    run = Run(seed, threads or available(), device)
+    cells, ledger = using(run.threads)(cells_from)(
         adata,
         batch_key=_names(batch_key),
         label_key=label_key,
@@ -151,7 +146,6 @@ def integrate(
         warn(
             [f"{method} cannot protect the condition, and may remove it. Use {catalogue.DEFAULT}."]
         )
-    run = Run(seed, threads or _available_threads(), device)
     result = run_method(method, cells, run, configured)
     adata = (adata.to_memory() if adata.isbacked else adata.copy()) if copy else adata
     key, earlier = key_added or f"X_{method}", adata.uns.get("sida", {})
@@ -160,8 +154,7 @@ def integrate(
     elif (key_added or method) in earlier:  # this run replaces an earlier one of its own
         adata.obsm.pop(key, None)
     add_entry(adata.obsm, key, result.embedding, "obsm")
-    notes = result.annotations.items()
-    add_columns(adata.obs, {n: as_text(v) if v.dtype.kind == "U" else v for n, v in notes})
+    add_columns(adata.obs, result.annotations)
     named = _names(batch_key)
     keys = {"batch_key": named[0] if len(named) == 1 else named, "label_key": label_key or ""}
     keys["condition_key"] = condition_key or ""
@@ -178,7 +171,7 @@ def integrate(
                 result.embedding, adata.obsm["X_umap"], cells.labels, seed
             )
         if as_batch is not None:
-            reference.add_corrected(adata, result.embedding, as_batch, source, gene_column)
+            reference.add_corrected(adata, result.embedding, as_batch, source, gene_column, _lazy)
             record["as_batch"] = str(as_batch)
         if model:
             reference.save(model)
@@ -270,7 +263,7 @@ def evaluate(
 
     def embed(given: Cells, seed: int) -> np.ndarray:
         if isinstance(method, str):
-            run = Run(seed, threads or _available_threads(), device)
+            run = Run(seed, threads or available(), device)
             return run_method(method, given, run, settings).embedding
         points = np.asarray(
             method(_as_anndata(given, _names(batch_key), label_key, condition_key)),

@@ -6,6 +6,7 @@ scikit-learn loads on first use, which mapping never comes to.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +18,8 @@ EXPRESSION_BINS = 20
 VOTING_CELLS = 2_000
 """A large batch splits its vote among parts of at least this size. A gene that is high in a few
 stray cells then wins only a few parts, whatever the batch's size."""
-CHUNK_VALUES = 5_000_000
+VOTERS = 15_000
+CHUNK_VALUES = 2_000_000
 ROUNDING = 1e-10
 
 
@@ -28,8 +30,17 @@ def row_chunks(values: sparse.csr_matrix) -> Iterator[slice]:
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
+def row_range(values: sparse.csr_matrix, rows: slice) -> sparse.csr_matrix:
+    """`values[rows]`, sharing its arrays. SciPy's constructor would copy them."""
+    bounds = values.indptr[rows.start : rows.stop + 1]
+    part = sparse.csr_matrix((len(bounds) - 1, values.shape[1]), dtype=values.dtype)
+    part.data, part.indices = (a[bounds[0] : bounds[-1]] for a in (values.data, values.indices))
+    part.indptr = bounds - bounds[0]
+    return part
+
+
 def _cell_scales(values: sparse.csr_matrix) -> np.ndarray:
-    totals = values @ np.ones(values.shape[1])
+    totals = values @ np.ones(values.shape[1], dtype=np.float32)
     return CELL_TOTAL / np.where(totals > 0, totals, 1)
 
 
@@ -43,7 +54,7 @@ def log_normalise(
     for rows in row_chunks(values):
         bounds = logged.indptr[rows.start : rows.stop + 1]
         part = logged.data[bounds[0] : bounds[-1]]
-        part *= np.repeat(_cell_scales(values[rows]).astype(np.float32), np.diff(bounds))
+        part *= np.repeat(_cell_scales(row_range(values, rows)).astype(np.float32), np.diff(bounds))
         np.log1p(part, out=part)
     return logged
 
@@ -89,6 +100,18 @@ def _moments(values: sparse.csr_matrix, rows: np.ndarray) -> tuple[np.ndarray, n
     return mean, np.where(variance > ROUNDING * square, variance, 0)
 
 
+def voting_rows(batch_codes: np.ndarray) -> np.ndarray:
+    """The sorted rows that choose the genes of a large input: many cells each of some batches."""
+    sizes = np.bincount(batch_codes)
+    most = max(VOTING_CELLS // 2, VOTERS // len(sizes))
+    if len(batch_codes) <= 2 * VOTERS:
+        return np.arange(len(batch_codes))
+    rng, order = np.random.default_rng(0), np.argsort(batch_codes, kind="stable")
+    every = max(1, np.minimum(sizes, most).sum() // VOTERS)
+    batches = np.split(order, np.cumsum(sizes)[:-1])[::every]
+    return np.sort(np.concatenate([rng.permutation(rows)[:most] for rows in batches]))
+
+
 def dispersed_genes(
     values: sparse.csr_matrix, batch_codes: np.ndarray, count: int = VARIABLE_GENES
 ) -> np.ndarray:
@@ -105,16 +128,19 @@ def dispersed_genes(
     return np.sort(np.lexsort((-total, -votes))[:count])
 
 
-def principal_components(
-    matrix: sparse.csr_matrix | np.ndarray, count: int = COMPONENTS
-) -> np.ndarray:
-    """Scores on at most `count` centred components; a sparse matrix stays sparse."""
+def fitted_pca(matrix: sparse.csr_matrix | np.ndarray, count: int = COMPONENTS) -> Any:
+    """Of at most `count` centred components; a sparse matrix stays sparse."""
     from sklearn.decomposition import PCA
 
     count = max(1, min(count, min(matrix.shape) - 1))
     solver = "covariance_eigh" if matrix.shape[0] > matrix.shape[1] else "arpack"
-    scores = PCA(count, svd_solver=solver, random_state=0).fit_transform(matrix)
-    return np.ascontiguousarray(scores, dtype=np.float32)
+    return PCA(count, svd_solver=solver, random_state=0).fit(matrix)
+
+
+def principal_components(
+    matrix: sparse.csr_matrix | np.ndarray, count: int = COMPONENTS
+) -> np.ndarray:
+    return np.ascontiguousarray(fitted_pca(matrix, count).transform(matrix), dtype=np.float32)
 
 
 def batch_components(values: sparse.csr_matrix, batch_codes: np.ndarray) -> np.ndarray:

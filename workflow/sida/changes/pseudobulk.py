@@ -1,15 +1,26 @@
 """Counts summed by sample and type."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from sida.core.blocks import over
 from sida.core.cells import UNLABELLED, Expression
 from sida.core.columns import as_text
 from sida.core.design import Design
 from sida.core.groups import pair_codes, sum_by_group
-from sida.preprocess import row_chunks
+
+
+def _summed(
+    count: int, block: sparse.csr_matrix, groups: np.ndarray
+) -> tuple[sparse.csr_matrix, np.ndarray]:
+    """Each group's sums, and the total of what its values have beyond whole numbers."""
+    sums = sum_by_group(block := block.astype(np.float64), groups, count)
+    block.data %= 1
+    return sums, np.bincount(groups, block @ np.ones(block.shape[1]), count)
 
 
 def pseudobulk(expression: Expression, design: Design, types: np.ndarray) -> AnnData:
@@ -20,13 +31,11 @@ def pseudobulk(expression: Expression, design: Design, types: np.ndarray) -> Ann
     known = (design.codes >= 0) & (types != UNLABELLED)
     groups = np.full(len(types), -1)
     groups[known] = pair_codes(np.unique(types[known], return_inverse=True)[1], design.codes[known])
-    count, values = groups.max() + 1, expression.values
-    sums, fractions = sparse.csr_matrix((count + 1, values.shape[1])), np.zeros(count + 1)
-    for rows in row_chunks(values):
-        block = values[rows].astype(np.float64)
-        sums += sum_by_group(block, groups[rows] + 1, count + 1)
-        block.data = block.data % 1
-        fractions += np.bincount(groups[rows] + 1, block @ np.ones(block.shape[1]), count + 1)
+    count = groups.max() + 1
+    sums, fractions = sparse.csr_matrix((count + 1, len(expression.genes))), np.zeros(count + 1)
+    for _, (own, inexact) in over(expression.matrix, partial(_summed, count + 1), groups + 1):
+        sums += own
+        fractions += inexact
     first = np.flatnonzero(known)[np.unique(groups[known], return_index=True)[1]]
     obs = {
         "sample": as_text(design.names[design.codes[first]]),

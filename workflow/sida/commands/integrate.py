@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sida.commands import options
+from sida.commands import cluster, options
 from sida.methods import catalogue
 
 
@@ -52,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--device", default="auto", choices=["auto", "cpu", "cuda"])
     options.add_reading(parser)
+    cluster.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -61,12 +62,14 @@ def run(arguments: argparse.Namespace) -> None:
     from sida.api import integrate
     from sida.core.files import together
     from sida.core.findings import Findings
-    from sida.io.h5ad import compression_of, write_cells
+    from sida.core.parallel import available, using
     from sida.io.readers import read_cells
+    from sida.io.rewrite import Rewriter
 
     findings = Findings()
     adata = read_cells(arguments.input, findings=findings, **options.reading(arguments))
-    with together():
+    rewriter, threads = Rewriter(arguments.input, adata), arguments.threads or available()
+    with cluster.connected(arguments), using(threads), together():
         integrate(
             adata,
             arguments.batch,
@@ -83,9 +86,10 @@ def run(arguments: argparse.Namespace) -> None:
             model=arguments.model,
             as_batch=arguments.as_batch,
             umap=arguments.umap,
-            threads=arguments.threads,
+            threads=threads,
             device=arguments.device,
             _source=arguments.input,
             _findings=findings,
+            _lazy=True,
         )
-        write_cells(adata, arguments.output, compression_of(arguments.input))
+        rewriter.write(arguments.output)

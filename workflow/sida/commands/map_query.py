@@ -36,14 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     options.guard(arguments, [arguments.output], arguments.model, arguments.query)
 
-    from threadpoolctl import threadpool_limits
-
+    from sida.core.parallel import using
     from sida.model.reference import Reference
     from sida.model.reference.classifier import UNKNOWN
     from sida.model.reference.outputs import RECORD
     from sida.model.reference.query import map_file
 
-    with threadpool_limits(arguments.threads):
+    with using(arguments.threads):
         mapped = map_file(
             Reference.load(arguments.model),
             arguments.query,

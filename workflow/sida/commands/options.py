@@ -54,7 +54,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
 
 
 def reading(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Keywords for `read_cells`. There are none for a query that can be streamed as it lies."""
+    """Keywords for `read_cells`."""
     given = {
         key: getattr(arguments, key)
         for key in ("format", "orientation", "cell_table", "genes", "barcodes")

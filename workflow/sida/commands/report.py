@@ -32,7 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_columns(parser, required=True)
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="DIR")
     parser.add_argument("--labels", type=Path, metavar="FILE", help="a label table to apply first")
-    parser.add_argument("--threads", type=options.count, metavar="N", help="default: all cores")
+    parser.add_argument(
+        "--threads", type=options.count, metavar="N", help="default: OMP_NUM_THREADS, or all cores"
+    )
     options.add_reading(parser)
 
 
@@ -112,10 +114,9 @@ def run(arguments: argparse.Namespace) -> None:
     _guard(arguments)
     sheet, folder = _sheet(arguments), arguments.output
 
-    import joblib
-
     from sida.commands.check import findings_of
     from sida.commands.progress import follow
+    from sida.core.parallel import available
     from sida.io.tables import read_tsv
     from sida.pipeline.estimate import cpu_seconds, duration
 
@@ -123,7 +124,7 @@ def run(arguments: argparse.Namespace) -> None:
     lock(folder)
     _prepare(arguments, sheet)
     (study,) = options.read_config(folder / CONFIG).values()
-    cores = arguments.threads or joblib.cpu_count()
+    cores = arguments.threads or available()
     expected = cpu_seconds(study | {"conditions": bool(arguments.condition)}, findings.cells) / min(
         cores, MOST_BUSY
     )

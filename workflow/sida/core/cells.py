@@ -5,21 +5,23 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from sida import preprocess
-from sida.core.columns import strings
+from sida.core import blocks
+from sida.core.columns import categorical, strings
 from sida.core.design import Design
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 UNLABELLED = ""
+PCA_CELLS = 50_000
 FACTOR = "batch: "
 """Where several batch columns make up `batch`, each is kept under this prefix."""
 DESIGN_COLUMNS = f"^(dataset$|batch$|condition$|{FACTOR})"
@@ -41,12 +43,23 @@ def design_of(obs: pd.DataFrame) -> Design | None:
     return Design.of(batch_columns(obs).assign(**sources), obs["condition"])
 
 
+def _coded(values: pd.Categorical) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted names in use, and each cell's position in them, or -1 for an empty one."""
+    values = categorical(values.categories, values.codes)
+    empty = int(UNLABELLED in values.categories)
+    return np.array(values.categories.tolist()[empty:], dtype=str), values.codes.astype(int) - empty
+
+
+def _scores(fitted: Any, columns: np.ndarray, block: sparse.csr_matrix) -> np.ndarray:
+    return fitted.transform(preprocess.log_normalise(block, columns)).astype(np.float32)
+
+
 @dataclass(eq=False)
 class Expression:
     """The label-free side of a set of cells. Each view of it is computed once, when first used."""
 
-    values: sparse.csr_matrix
-    """Cells × genes on a linear scale: counts, or per-million values."""
+    matrix: blocks.Matrix
+    """Cells × genes on a linear scale: counts, or per-million values. It may still be on disk."""
     genes: np.ndarray
     batches: np.ndarray
     """Each cell's batch, as text."""
@@ -62,13 +75,26 @@ class Expression:
         obs = self.obs if len(self.obs) else pd.DataFrame({"batch": pd.Categorical(self.batches)})
         self.obs = obs.filter(regex=DESIGN_COLUMNS)
 
+    @cached_property
+    def values(self) -> sparse.csr_matrix:
+        """All of `matrix`, in memory."""
+        return blocks.in_memory(self.matrix)
+
+    def take(self, rows: np.ndarray) -> sparse.csr_matrix:
+        return blocks.take(vars(self).get("values", self.matrix), rows)
+
     def subset(self, rows: np.ndarray) -> Expression:
-        own = {
-            "values": self.values[rows],
-            "batches": self.batches[rows],
-            "obs": self.obs.iloc[rows],
-        }
+        own = {"matrix": self.take(rows), "batches": self.batches[rows], "obs": self.obs.iloc[rows]}
         return replace(self, **own, wide=self.wide and self.wide.subset(rows))
+
+    def sample(self, rows: np.ndarray) -> Expression:
+        """Sorted rows that stand for all: they keep the variable genes, and may stay on disk."""
+        matrix = blocks.sorted_rows(self.matrix, rows)
+        part = Expression(
+            matrix, self.genes, self.batches[rows], self.gene_ids, self.obs.iloc[rows]
+        )
+        vars(part)["variable"] = self.variable
+        return part
 
     @property
     def widest(self) -> tuple[sparse.csr_matrix, np.ndarray, np.ndarray]:
@@ -100,16 +126,23 @@ class Expression:
     @cached_property
     def variable(self) -> np.ndarray:
         """Columns of the variable genes."""
-        return preprocess.dispersed_genes(self.values, self.batch_codes)
+        rows = preprocess.voting_rows(self.batch_codes)
+        voters = self.values if len(rows) == len(self.batches) else self.take(rows)
+        return preprocess.dispersed_genes(voters, self.batch_codes[rows])
 
     @cached_property
     def logged_variable(self) -> sparse.csr_matrix:
-        return preprocess.log_normalise(self.values, self.variable)
+        logged = partial(preprocess.log_normalise, columns=self.variable)
+        return blocks.stacked([part for _, part in blocks.over(self.matrix, logged)])
 
     @cached_property
     def pcs(self) -> np.ndarray:
-        """Up to 50 joint components of the unscaled variable genes."""
-        return preprocess.principal_components(self.logged_variable)
+        """Up to 50 joint components of the unscaled variable genes, fitted on `PCA_CELLS`."""
+        if (count := len(self.batches)) <= PCA_CELLS:
+            return preprocess.principal_components(self.logged_variable)
+        rows = np.sort(np.random.default_rng(0).permutation(count)[:PCA_CELLS])
+        fitted = preprocess.fitted_pca(self.sample(rows).logged_variable)
+        return blocks.by_row(self.matrix, partial(_scores, fitted, self.variable))
 
     @cached_property
     def batch_pcs(self) -> np.ndarray:
@@ -130,16 +163,21 @@ class Cells:
     @classmethod
     def from_anndata(cls, harmonised: AnnData) -> Cells:
         """The cells of a harmonised AnnData, with each data set's own depth of labels."""
-        obs, batches = harmonised.obs, strings(harmonised.obs["batch"].array)
+        obs, batches = harmonised.obs, harmonised.obs["batch"].array
+        labels, texts = obs["cell_type"].array, strings(batches)
 
         def of(slot: AnnData, wide: Expression | None) -> Expression:
             ids = slot.var["gene_id"].to_numpy(dtype=str) if "gene_id" in slot.var else None
-            return Expression(slot.X, slot.var.index.to_numpy(dtype=str), batches, ids, obs, wide)
+            made = Expression(slot.X, slot.var.index.to_numpy(dtype=str), texts, ids, obs, wide)
+            vars(made).update(zip(("batch_names", "batch_codes"), _coded(batches), strict=True))
+            return made
 
         expression = of(harmonised, None if harmonised.raw is None else of(harmonised.raw, None))
         parents = json.loads(harmonised.uns["parents"])
         declared = frozenset(json.loads(harmonised.uns["declared"]))
-        return cls(expression, strings(obs["cell_type"].array), parents, declared)
+        cells = cls(expression, strings(labels), parents, declared)
+        vars(cells).update(zip(("types", "label_codes"), _coded(labels), strict=True))
+        return cells
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -164,6 +202,9 @@ class Cells:
 
     def without_labels(self) -> Cells:
         return Cells(self.expression, np.full(len(self), UNLABELLED))
+
+    def sample(self, rows: np.ndarray) -> Cells:
+        return replace(self, expression=self.expression.sample(rows), labels=self.labels[rows])
 
     def subset(self, rows: np.ndarray) -> Cells:
         """These rows alone. Genes and components are chosen anew, so other rows leave no trace."""

@@ -5,6 +5,7 @@ condition by the same linear model of samples: mean = condition + crossed batch 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -109,7 +110,7 @@ class Design:
         names, levels = (part.categories.to_numpy(dtype=str) for part in (samples, condition))
         return cls(codes, names, of_samples, levels, crossed, tuple(confounded))
 
-    @property
+    @cached_property
     def cell_conditions(self) -> np.ndarray:
         """Each cell's position in `levels`, or -1."""
         return np.append(self.conditions, -1)[self.codes]

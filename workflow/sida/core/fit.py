@@ -1,6 +1,7 @@
 """What every step of a method is given beside its cells, and what it returns."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,8 +23,8 @@ class Result:
     """Cells × dimensions, in input order. A classifier's has the training, then the test cells."""
     losses: dict[str, np.ndarray] = field(default_factory=dict)
     """Each term of the training loss, by step or epoch."""
-    annotations: dict[str, np.ndarray] = field(default_factory=dict)
-    """Further columns with one value for each cell."""
+    annotations: dict[str, Any] = field(default_factory=dict)
+    """Further columns with one value for each cell: arrays, or categoricals for text."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     """What the method concluded, as tidy tables."""
     calls: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=str))

@@ -3,6 +3,7 @@
 from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 Matrix = TypeVar("Matrix", np.ndarray, sparse.csr_matrix)
@@ -10,18 +11,21 @@ Matrix = TypeVar("Matrix", np.ndarray, sparse.csr_matrix)
 
 def rows_by_group(codes: np.ndarray) -> list[np.ndarray]:
     """The rows of each code that occurs, in order of code."""
-    order = np.argsort(codes, kind="stable")
+    short = len(codes) and codes.dtype.kind == "i" and -1 <= codes.min() <= codes.max() < 2**15
+    order = np.argsort(codes.astype(np.int16) if short else codes, kind="stable")  # by radix
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(codes) else []
 
 
 def sum_by_group(values: Matrix, codes: np.ndarray, count: int) -> Matrix:
     ones = np.ones(len(codes), dtype=values.dtype)
-    return sparse.csr_matrix((ones, (codes, np.arange(len(codes)))), (count, len(codes))) @ values
+    members = sparse.csc_matrix((ones, codes, np.arange(len(codes) + 1)), (count, len(codes)))
+    return (members.tocsr() if sparse.issparse(values) else members) @ values
 
 
 def pair_codes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Consecutive codes for the pairs that occur."""
-    return np.unique(first * (second.max(initial=0) + 1) + second, return_inverse=True)[1]
+    pairs = first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second
+    return pd.factorize(pairs, sort=True)[0]
 
 
 def capped_sample(codes: np.ndarray, budget: int, rng: np.random.Generator) -> np.ndarray:

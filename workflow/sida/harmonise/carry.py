@@ -13,9 +13,11 @@ from anndata import AnnData
 from scipy import sparse
 
 from sida.core.additions import free_name
+from sida.core.blocks import Matrix, is_lazy, lazily, stacked
 from sida.core.columns import as_text
 from sida.core.ledger import Ledger
 from sida.core.messages import listed
+from sida.harmonise import genes
 from sida.harmonise.dataset import Examined
 from sida.harmonise.shared_genes import Shared, gene_table
 
@@ -49,6 +51,10 @@ def _column(parts: list[pd.Series | None], sizes: list[int]) -> pd.Series:
         for p, n in zip(parts, sizes, strict=True)
     )
     return pd.concat(filled, ignore_index=True)
+
+
+def _graph(parts: list) -> sparse.csr_matrix:
+    return sparse.block_diag([p.compute() if is_lazy(p) else p for p in parts], format="csr")
 
 
 def _alike(first: Any, second: Any) -> bool:
@@ -95,18 +101,16 @@ class _Several:
                 self.ledger.add("", "slot", "dropped", f"{slot}/{name}", reason=str(error)[:100])
         return joined
 
-    def _matrix(self, matrices: list) -> sparse.csr_matrix:
+    def _matrix(self, matrices: list) -> Matrix:
         blocks = []
         for part, matrix, columns in zip(self.parts, matrices, self.columns, strict=True):
             if matrix is None or (part.dataset.slot == "raw" and (columns < 0).any()):
                 raise ValueError(f"it lacks some of the joined genes in {part.dataset.name}")
             picked = np.flatnonzero(columns >= 0)
             ones, shape = np.ones(len(picked), matrix.dtype), (matrix.shape[1], len(columns))
-            blocks.append(
-                sparse.csr_matrix(matrix)
-                @ sparse.csr_matrix((ones, (columns[picked], picked)), shape)
-            )
-        return sparse.vstack(blocks, format="csr")
+            picker = sparse.csr_matrix((ones, (columns[picked], picked)), shape)
+            blocks.append(lazily(matrix, partial(genes.picked, picker), len(columns)))
+        return stacked(blocks)
 
     def _embedding(self, arrays: list) -> Any:
         if len({np.shape(each)[1:] for each in arrays}) > 1:
@@ -170,7 +174,7 @@ class _Several:
             else {}
         )
 
-    def joined(self, used: sparse.csr_matrix) -> AnnData:
+    def joined(self, used: Matrix) -> AnnData:
         """`X` is `used`. The data sets' own `X`, where it is something else, becomes a layer."""
         objects, sizes = self.objects, [own.n_obs for own in self.objects]
         columns = dict.fromkeys(name for own in objects for name in own.obs)
@@ -207,9 +211,7 @@ class _Several:
             self.var(),
             self.uns(),
             obsm=self._joined("obsm", [own.obsm for own in objects], self._embedding),
-            obsp=self._joined(
-                "obsp", [own.obsp for own in objects], partial(sparse.block_diag, format="csr")
-            ),
+            obsp=self._joined("obsp", [own.obsp for own in objects], _graph),
             layers=layers,
         )
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from sida.core.errors import InputError
@@ -22,7 +24,8 @@ def check_collection(
 ) -> Findings:
     """`named_batches` holds the batches that the config asks for, by the key that asks."""
     findings = Findings()
-    found = survey(sources, findings, downloaded=False)
+    with TemporaryDirectory() as spill:
+        found = survey(replace(sources, spill=Path(spill)), findings, downloaded=False)
     if found.batches is not None:
         findings.errors += [
             f"The config's {key} names {name!r}, which is no batch. {choices(name, found.batches)}"

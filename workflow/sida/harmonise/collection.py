@@ -10,6 +10,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from sida.core.columns import as_text
 from sida.core.errors import InputError
 from sida.core.findings import Findings
 from sida.core.ledger import Ledger
@@ -20,8 +21,12 @@ from sida.harmonise.join import concatenated, join, reconcile
 from sida.harmonise.orthologues import read_orthologues
 from sida.harmonise.shared_genes import Shared
 from sida.io.download import cached_path
+from sida.io.formats.anndata_stores import is_current_h5ad
+from sida.io.locate import located
 from sida.io.readers import read_dataset
+from sida.io.rewrite import Rewriter
 from sida.io.sheet import Dataset, parse_samples
+from sida.io.spill import spill
 from sida.labels.table import LabelTable, read_label_table
 
 
@@ -35,6 +40,8 @@ class Sources:
     min_genes: int = 200
     embeddings: tuple[str, ...] = ()
     prefix_ids: bool = True
+    spill: Path | None = None
+    """A folder for the matrices of data sets that could only be read whole."""
 
 
 class Survey(NamedTuple):
@@ -53,20 +60,20 @@ def load_collection(sources: Sources, findings: Findings | None = None) -> tuple
 
 def load_with_own(
     sources: Sources, reserved: Mapping[str, Collection[str]], findings: Findings
-) -> tuple[AnnData, AnnData]:
-    """The collection, and the data sets' own object. See `carry.carried`."""
+) -> tuple[AnnData, AnnData, Rewriter | None]:
+    """The collection, the data sets' own object (see `carry.carried`), and a lone one's file."""
     found = survey(sources, findings, downloaded=True, originals=True)
     collection = _joined(sources, found, findings)
     assert found.shared is not None
-    return collection, carried(found.parts, found.shared, collection, reserved, findings.ledger)
+    own = carried(found.parts, found.shared, collection, reserved, findings.ledger)
+    return collection, own, found.parts[0].rewriter if len(found.parts) == 1 else None
 
 
 def _joined(sources: Sources, found: Survey, findings: Findings) -> AnnData:
     parts, shared, table, _ = found
     findings.raise_errors()
     assert shared is not None
-    collection = join(parts, shared, table, findings)
-    ids = pd.Index(np.concatenate([part.barcodes for part in parts]), dtype=object)
+    ids = barcodes = pd.Index(np.concatenate([part.barcodes for part in parts]), dtype=object)
     if sources.prefix_ids or not ids.is_unique:
         ids = pd.Index([name for part in parts for name in _cell_ids(part, findings)], dtype=object)
     if not ids.is_unique:
@@ -74,7 +81,10 @@ def _joined(sources: Sources, found: Survey, findings: Findings) -> AnnData:
             f"The cell id {ids[ids.duplicated()][0]!r} arises twice. Take ':' out of the data "
             "sets' names."
         )
-    collection.obs_names = ids
+    collection = join(parts, shared, table, findings, ids)
+    collection.obs.insert(
+        collection.obs.columns.get_loc("original_label"), "barcode", as_text(barcodes)
+    )
     for key in sources.embeddings:
         collection.obsm[key] = np.vstack([part.embeddings[key] for part in parts])
     return collection
@@ -97,16 +107,17 @@ def survey(
     if sound_sheet:
         _check_scopes(table, datasets, findings)
     orthologues = read_orthologues(sources.orthologues, findings)
-    parts = []
+    parts: list[Examined] = []
     for dataset in datasets:
         if _awaits_download(
             dataset, sources.cache, findings.errors if downloaded else findings.notes
         ):
             continue
         with findings.collecting():
-            parts.append(_read(dataset, sources, table, findings))
+            held = sum(getattr(part.values, "nnz", 0) for part in parts)
+            parts.append(_read(dataset, sources, table, findings, held))
             if not originals:
-                parts[-1].original = None
+                parts[-1].original = parts[-1].rewriter = None
     for part in parts:
         part.genes = part.genes and orthologues.apply(part.genes, part.dataset.name, findings)
     _check_embedding_widths(parts, sources.embeddings, findings)
@@ -137,10 +148,17 @@ def _awaits_download(dataset: Dataset, cache: Path, messages: list[str]) -> bool
     return bool(absent)
 
 
-def _read(dataset: Dataset, sources: Sources, table: LabelTable, findings: Findings) -> Examined:
-    adata = read_dataset(dataset, sources.data_dir, sources.cache, findings)
+def _read(
+    dataset: Dataset, sources: Sources, table: LabelTable, findings: Findings, held: int
+) -> Examined:
+    adata = read_dataset(dataset, sources.data_dir, sources.cache, findings, held=held)
+    if sources.spill:
+        spill(adata, sources.spill, held)
     part = examine(adata, dataset, table, findings)
     part.original = adata
+    if not (dataset.keep or dataset.path.member):
+        with located(dataset.path, sources.data_dir, sources.cache) as path:
+            part.rewriter = Rewriter(path, adata) if is_current_h5ad(path) else None
     for key in sources.embeddings:
         with findings.collecting():
             part.embeddings[key] = _embedding(adata, key, dataset.source)

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy import sparse
 
 from sida.core import columns
+from sida.core.blocks import Matrix
 from sida.core.errors import InputError
 from sida.core.findings import Findings
 from sida.core.messages import counted, listed
 from sida.harmonise.genes import Genes, in_capitals, name_genes
 from sida.harmonise.scale import LOG_BASES
 from sida.harmonise.values import counts_slot, linear_values, slot_genes
+from sida.io.rewrite import Rewriter
 from sida.io.sheet import Dataset
 from sida.labels.table import LabelTable
 
@@ -24,7 +25,9 @@ class Examined:
 
     dataset: Dataset
     barcodes: pd.Index
-    values: sparse.csr_matrix | None = None
+    values: Matrix | None = None
+    filled: np.ndarray | None = None
+    """Whether each cell has a value."""
     genes: Genes | None = None
     batches: pd.Categorical | None = None
     originals: pd.Categorical | None = None
@@ -37,6 +40,7 @@ class Examined:
     kind: str = ""
     """Of the values, as they were stored."""
     original: AnnData | None = None
+    rewriter: Rewriter | None = None
     embeddings: dict[str, np.ndarray] = field(default_factory=dict)
 
 
@@ -73,7 +77,9 @@ def examine(
         if dataset.gene_case == "upper":
             part.genes = in_capitals(part.genes, name, findings)
     with findings.collecting():
-        part.values, kind = linear_values(adata, source, dataset.slot, dataset.values, findings)
+        part.values, kind, part.filled = linear_values(
+            adata, source, dataset.slot, dataset.values, findings
+        )
         part.kind = kind
         findings.ledger.add(
             name,
@@ -127,9 +133,10 @@ def _refuse_repeats(barcodes: pd.Index, batches: pd.Categorical, source: str) ->
         )
 
 
-def flag_empty_cells(values: sparse.csr_matrix, part: Examined, findings: Findings) -> np.ndarray:
+def flag_empty_cells(part: Examined, findings: Findings) -> np.ndarray:
     """Mark the cells without expression. They keep their rows, but must not teach a type."""
-    empty = np.diff(values.indptr) == 0
+    assert part.filled is not None
+    empty = ~part.filled
     for barcode in part.barcodes[empty]:
         reason = "no counts in the genes used; left unlabelled"
         findings.ledger.add(part.dataset.name, "cell", "kept", barcode, cells=1, reason=reason)

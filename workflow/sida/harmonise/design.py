@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from sklearn.metrics import mutual_info_score
+from scipy.special import entr
 
 from sida.core import limits
 from sida.core.cells import design_of
@@ -83,7 +83,7 @@ def _check_conditions(obs: pd.DataFrame, findings: Findings) -> None:
 
 
 def _crossed(rows: pd.Categorical, columns: pd.Categorical) -> pd.DataFrame:
-    counts = stats.contingency.crosstab(rows.codes, columns.codes).count
+    counts = sparse.coo_matrix((np.ones(len(rows), int), (rows.codes, columns.codes))).toarray()
     return pd.DataFrame(counts, rows.categories, columns.categories)
 
 
@@ -139,8 +139,11 @@ def _check_confounding(counts: pd.DataFrame, findings: Findings) -> None:
             f"Confounding: {listed(apart)} and the other batches have no type in common, so labels "
             "cannot tie them together. If only the names differ, draft a table with `sida labels`."
         )
-    of_types = stats.entropy(counts.sum(axis=1), base=2)
-    mutual = mutual_info_score(None, None, contingency=counts.to_numpy()) / np.log(2)
+    joint = counts.to_numpy() / counts.to_numpy().sum()
+    of_types, of_batches, of_both = (
+        entr(shares).sum() / np.log(2) for shares in (joint.sum(axis=1), joint.sum(axis=0), joint)
+    )
+    mutual = of_types + of_batches - of_both
     if mutual > CONFOUNDED * of_types > 0:
         findings.caveat(
             f"Confounding: the batch explains {mutual / of_types:.0%} of the variation in type "

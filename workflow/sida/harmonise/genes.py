@@ -4,11 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from sida.core.blocks import Matrix, lazily
 from sida.core.columns import as_text, column, strings
 from sida.core.errors import InputError
 from sida.core.findings import Findings
@@ -173,8 +175,8 @@ def _other_features(var: pd.DataFrame, symbols: list[str]) -> dict[int, str]:
 
 
 def take_genes(
-    matrix: sparse.csr_matrix, keys: list[str], wanted: list[str], dataset: str, findings: Findings
-) -> sparse.csr_matrix:
+    matrix: Matrix, keys: list[str], wanted: list[str], dataset: str, findings: Findings
+) -> Matrix:
     """The wanted genes, in that order. Columns with the same key are summed."""
     if keys == wanted:
         return matrix
@@ -189,7 +191,11 @@ def take_genes(
         (np.ones(len(used), dtype=np.float32), (used, [position[keys[at]] for at in used])),
         shape=(len(keys), len(wanted)),
     )
-    taken = matrix @ picker
+    return lazily(matrix, partial(picked, picker), len(wanted))
+
+
+def picked(picker: sparse.csr_matrix, block: sparse.csr_matrix | np.ndarray) -> sparse.csr_matrix:
+    taken = sparse.csr_matrix(block) @ picker
     taken.sort_indices()
     return taken
 

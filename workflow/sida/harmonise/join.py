@@ -1,6 +1,7 @@
 """From examined data sets to one harmonised AnnData. One file or many take this same path."""
 
 import json
+import warnings
 from collections import Counter
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from sida.core import columns
+from sida.core import blocks, columns
 from sida.core.cells import FACTOR
 from sida.core.findings import Findings
 from sida.core.messages import listed
@@ -52,8 +53,10 @@ def reconcile(
     return shared
 
 
-def join(parts: list[Examined], shared: Shared, table: LabelTable, findings: Findings) -> AnnData:
-    """Stack reconciled parts. The cells are numbered; their own ids are in `obs["barcode"]`."""
+def join(
+    parts: list[Examined], shared: Shared, table: LabelTable, findings: Findings, ids: pd.Index
+) -> AnnData:
+    """Stack reconciled parts, lazily if any is on disk."""
     types, batches = concatenated(parts, "types"), concatenated(parts, "batches")
     truth = true_types(types, batches, table.parents)
     for name, cells in columns.tally(types).items():
@@ -63,20 +66,18 @@ def join(parts: list[Examined], shared: Shared, table: LabelTable, findings: Fin
                 "", "label", "collapsed", name, truth[name], cells=cells, reason=reason
             )
     obs = _design_columns(parts).assign(
-        barcode=columns.as_text(np.concatenate([part.barcodes for part in parts])),
         original_label=concatenated(parts, "originals"),
         cell_type=types,
         label=columns.recode(types, truth),
     )
-    blocks = [part.values for part in parts]
-    values = blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr")
-    raw = None
+    values, raw = blocks.stacked([part.values for part in parts]), None
     if wide := shared.wide:
         measured = sparse.diags(wide.full.astype(np.float32)) @ wide.filled
         raw = {"X": measured.tocsr(), "var": gene_table(wide.shared.genes)}
     uns = {"parents": json.dumps(table.parents, sort_keys=True)}
     uns["declared"] = json.dumps(sorted(set(table.types.values())))
-    return AnnData(values, obs.rename(index=str), gene_table(shared.genes), uns=uns, raw=raw)
+    with warnings.catch_warnings(action="ignore"):  # ids may repeat between one file's batches
+        return AnnData(values, obs.set_axis(ids), gene_table(shared.genes), uns=uns, raw=raw)
 
 
 def _design_columns(parts: list[Examined]) -> pd.DataFrame:
@@ -102,12 +103,18 @@ def _gathered(
     )
 
 
+def _filled(block: sparse.csr_matrix) -> np.ndarray:
+    return np.diff(block.indptr) > 0
+
+
 def _cut_to_shared(part: Examined, shared: Shared, findings: Findings) -> None:
     name = part.dataset.name
     if part.values is None or part.genes is None:
         return
-    part.values = take_genes(part.values, shared.keys[name], shared.wanted, name, findings)
-    empty = flag_empty_cells(part.values, part, findings)
+    taken = take_genes(part.values, shared.keys[name], shared.wanted, name, findings)
+    if taken is not part.values:
+        part.values, part.filled = taken, blocks.by_row(taken, _filled)
+    empty = flag_empty_cells(part, findings)
     if part.types is not None:
         codes = np.where(empty, -1, part.types.codes)
         part.types = columns.categorical([*part.types.categories, ""], codes)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from sida.core.blocks import in_memory, over, stacked
 from sida.core.findings import Findings
 from sida.core.messages import listed
 from sida.harmonise.dataset import Examined
@@ -16,12 +17,16 @@ LEAST_SHARE = 0.5
 """A data set is narrow if its genes hold under this share of the widest one's non-zero values."""
 
 
+def _detected(block: sparse.csr_matrix) -> np.ndarray:
+    return np.bincount(block.indices, minlength=block.shape[1])
+
+
 def _narrow(parts: list[Examined], shared: Shared) -> list[str]:
     usage: Counter[str] = Counter()
     for part in parts:
         assert part.values is not None
         keys = shared.keys[part.dataset.name]
-        seen = np.bincount(part.values.indices, minlength=len(keys)) / len(part.barcodes)
+        seen = np.sum([own for _, own in over(part.values, _detected)], 0) / len(part.barcodes)
         usage.update(dict(zip(keys, seen.tolist(), strict=True)))
     held = {name: sum(usage[k] for k in set(keys) if k) for name, keys in shared.keys.items()}
     return [name for name, own in held.items() if own < LEAST_SHARE * max(held.values())]
@@ -51,4 +56,4 @@ def wide_genes(parts: list[Examined], shared: Shared, findings: Findings) -> Wid
         f"those cells. The other methods and the tests of a condition use the few."
     )
     full = np.repeat(np.array(cells) < 0, np.abs(cells))
-    return Wide(replace(wide, keys=keys), sparse.vstack(blocks, format="csr"), full)
+    return Wide(replace(wide, keys=keys), in_memory(stacked(blocks)), full)

@@ -53,6 +53,5 @@ def cells_from(
     shared = reconcile(parts, table, 1, findings, design=design and bool(batch_key))
     findings.raise_errors()
     assert shared is not None
-    cells = Cells.from_anndata(join(parts, shared, table, findings))
-    cells.obs.index = adata.obs_names
-    return cells, findings.ledger
+    joined = join(parts, shared, table, findings, adata.obs_names)
+    return Cells.from_anndata(joined), findings.ledger

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from sida.core.blocks import Matrix, stacked, take
 from sida.core.cells import batch_columns
 from sida.core.columns import combined
 from sida.core.design import CLEAR_SHARE, Design
@@ -15,7 +16,7 @@ from sida.core.groups import capped_sample, rows_by_group
 from sida.core.messages import listed
 from sida.preprocess import VARIABLE_GENES, log_normalise
 
-CELLS, TYPES = 10_000, 10
+CELLS, RANKING_CELLS, TYPES = 10_000, 500, 10
 RESPONDING_SHARE = 0.1
 """A column is named if it parts the batches in types that hold this share of the cells."""
 FEW_BATCHES = 3
@@ -37,20 +38,21 @@ def _could_be_condition(values: pd.Categorical, obs: pd.DataFrame) -> bool:
     return few or not any(_determines(d, values) and _determines(values, d) for d in declared)
 
 
-def _sample(blocks: Sequence[sparse.csr_matrix], rows: np.ndarray) -> sparse.csr_matrix:
+def _sample(blocks: Sequence[Matrix], rows: np.ndarray) -> sparse.csr_matrix:
     """Log expression of these rows of the stacked blocks, in their most expressed genes."""
     ends = np.cumsum([block.shape[0] for block in blocks])
     pieces = zip(blocks, np.split(rows, np.searchsorted(rows, ends[:-1])), ends, strict=True)
-    taken = [block[own - end + block.shape[0]] for block, own, end in pieces]
-    logged = log_normalise(sparse.vstack(taken, format="csr"))
-    return logged[:, np.argsort(np.asarray(logged.sum(axis=0)).ravel())[-VARIABLE_GENES:]]
+    taken = [take(block, own - end + block.shape[0]) for block, own, end in pieces]
+    values = stacked(taken)
+    seen = np.bincount(values[:: 1 + len(rows) // RANKING_CELLS].indices, minlength=values.shape[1])
+    return log_normalise(values, np.sort(np.argsort(seen)[-VARIABLE_GENES:]))
 
 
 def name_undeclared(
     others: Mapping[str, pd.Categorical],
     obs: pd.DataFrame,
     labels: pd.Categorical,
-    blocks: Sequence[sparse.csr_matrix],
+    blocks: Sequence[Matrix],
     findings: Findings,
 ) -> None:
     """Warn of each column whose groups differ, within types, beyond their own batches."""

@@ -1,20 +1,32 @@
 """Expression values: the slot that they are in, and their one conversion to a linear scale."""
 
 import re
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from sida.core.errors import InputError
+from sida.core import blocks
+from sida.core.errors import InputError, refusing
 from sida.core.findings import Findings
 from sida.core.messages import choices, listed, option
 from sida.harmonise.scale import KINDS, LARGEST_LOG, LOG_BASES, detect, has_other_kind, unlog
+from sida.harmonise.stored import canonical, readable, stored
 
 COUNTS_NAME = re.compile("(?<!log)(?<!norm)count|umi|^raw.", re.IGNORECASE)
 PROBED_CELLS = 300
+UNREADABLE = "Check that it is complete."
+
+
+class Linear(NamedTuple):
+    values: blocks.Matrix
+    kind: str
+    """Of the values, as they were stored."""
+    filled: np.ndarray
+    """Whether each cell has a value."""
 
 
 def slots(adata: AnnData) -> dict[str, Any]:
@@ -43,9 +55,14 @@ def slot_matrix(adata: AnnData, source: str, layer: str | None = None) -> Any:
 
 
 def _holds_counts(matrix: Any) -> bool:
+    matrix = readable(matrix)
     rows = np.unique(np.linspace(0, matrix.shape[0] - 1, PROBED_CELLS).astype(int))
-    stored = matrix.to_memory() if hasattr(matrix, "to_memory") else matrix
-    sample = _canonical(stored[rows] if matrix.shape[0] else stored)
+    if blocks.is_lazy(matrix):  # of three blocks, as each is read whole
+        rows = np.unique(
+            np.clip(rows[[0, len(rows) // 2, -1], None] + np.arange(-50, 50), 0, rows[-1])
+        )
+        matrix = blocks.lazily(matrix, canonical, matrix.shape[1])
+    sample = canonical(blocks.take(matrix, rows) if matrix.shape[0] else matrix)
     return not _fault(sample) and detect(sample).kind == "counts"
 
 
@@ -54,9 +71,11 @@ def counts_slot(adata: AnnData, source: str, findings: Findings) -> str | None:
     matrices = slots(adata)
     named = sorted((name for name in matrices if COUNTS_NAME.search(name)), key=len)
     others = [name for name in (*named, "raw") if name in matrices]
-    if not others or ("X" in matrices and _holds_counts(matrices["X"])):
-        return None
-    if name := next((name for name in others if _holds_counts(matrices[name])), None):
+    with refusing(source, UNREADABLE):
+        if not others or ("X" in matrices and _holds_counts(matrices["X"])):
+            return None
+        name = next((name for name in others if _holds_counts(matrices[name])), None)
+    if name:
         findings.notes.append(f"{source}: X holds no counts, so those of {name!r} are used.")
     return name
 
@@ -67,22 +86,23 @@ def linear_values(
     layer: str | None = None,
     kind: str = "auto",
     findings: Findings | None = None,
-) -> tuple[sparse.csr_matrix, str]:
-    """A slot as CSR float32 on a linear scale, and the kind of values that it held.
+) -> Linear:
+    """A slot as CSR float32 on a linear scale. One that is on disk stays there.
 
     `adata` is not changed. A slot that needs no conversion is shared with it, not copied.
     """
     if kind not in ("auto", *KINDS):
         raise InputError(f"{source}: unknown kind of values {kind!r}. {choices(kind, KINDS)}")
     name = layer or "X"
-    matrix = _canonical(slot_matrix(adata, source, layer))
-    if 0 in matrix.shape:
+    if 0 in (given := slot_matrix(adata, source, layer)).shape:
         raise InputError(f"{source}: the matrix has no {'genes' if len(adata) else 'cells'}.")
+    with refusing(source, UNREADABLE):
+        every, matrix, filled = stored(given)
     if fault := _fault(matrix):
         usable = [
             other
             for other, values in slots(adata).items()
-            if other != name and not _fault(_canonical(values))
+            if other != name and not _fault(stored(values).telling)
         ]
         fix = (
             f"With {option('layer')}, name a slot that would work: {listed(usable)}."
@@ -105,13 +125,13 @@ def linear_values(
         )
     refuse_mixed(matrix, kind, source)
     if kind not in LOG_BASES:
-        return matrix, kind
+        return Linear(every, kind, filled)
     if matrix.data.max() * np.log2(LOG_BASES[kind]) > 2 * LARGEST_LOG:
         raise InputError(
             f"{source}: values up to {matrix.data.max():.3g} are too large for {kind!r}. "
             "Correct the declaration."
         )
-    return unlog(matrix, kind), kind
+    return Linear(blocks.lazily(every, partial(unlog, kind=kind), every.shape[1]), kind, filled)
 
 
 def refuse_mixed(matrix: sparse.csr_matrix, kind: str, source: str) -> None:
@@ -121,22 +141,6 @@ def refuse_mixed(matrix: sparse.csr_matrix, kind: str, source: str) -> None:
             f"{source}: some cells hold logarithms and the others do not. Give each kind its own "
             "file."
         )
-
-
-def _canonical(values: Any) -> sparse.csr_matrix:
-    """CSR float32 with sorted columns and no stored zeros."""
-    if hasattr(values, "to_memory"):
-        values = values.to_memory()
-    if not sparse.issparse(values):
-        return sparse.csr_matrix(np.asarray(values, dtype=np.float32))
-    rows = values.tocsr()
-    data = rows.data.astype(np.float32, copy=False)
-    matrix = sparse.csr_matrix((data, rows.indices, rows.indptr), rows.shape)
-    if not (matrix.has_canonical_format and matrix.data.all()):
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-    return matrix
 
 
 def _fault(matrix: sparse.csr_matrix) -> str | None:

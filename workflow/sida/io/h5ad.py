@@ -1,7 +1,7 @@
 """Writing cells: as an h5ad file, or as their table."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,10 @@ import anndata as ad
 import h5py
 import numpy as np
 import pandas as pd
+from anndata.experimental import write_dispatched
+from scipy import sparse
 
+from sida.core.blocks import blocks_of, is_lazy
 from sida.core.files import atomic
 from sida.io.tables import is_table, write_table
 from sida.io.writable import make_writable
@@ -62,17 +65,39 @@ def compression_of(path: str | Path) -> dict[str, Any]:
         return {"compression": stored.compression, "compression_opts": stored.compression_opts}
 
 
+def _lazy_or_element(
+    write: Callable[..., None],
+    group: h5py.Group,
+    key: str,
+    value: Any,
+    *,
+    iospec: object,
+    dataset_kwargs: Mapping[str, Any],
+) -> None:
+    if not (is_lazy(value) and sparse.issparse(value._meta)):
+        write(group, key, value, dataset_kwargs=dataset_kwargs)
+        return
+    # A million corrected cells hold more values than 32 bits can count.
+    options, parts = {**dataset_kwargs, "indptr_dtype": np.int64}, blocks_of(value)
+    ad.io.write_elem(group, key, next(parts), dataset_kwargs=options)
+    for block in parts:
+        ad.io.sparse_dataset(group[key]).append(block)
+
+
+def write_element(
+    group: h5py.Group, key: str, value: Any, compression: dict[str, Any] | None = None
+) -> None:
+    """By blocks if it is lazy, and with text as R's readers and older anndata open it."""
+    with ad.settings.override(allow_write_nullable_strings=False):
+        write_dispatched(group, key, value, _lazy_or_element, dataset_kwargs=compression or {})
+
+
 def write_h5ad(
     adata: ad.AnnData, path: str | Path, compression: dict[str, Any] | None = None
 ) -> None:
-    """Atomically, and with text in the encoding that R's readers and older anndata open."""
     make_writable(adata)
-    with (
-        atomic(path) as scratch,
-        ad.settings.override(allow_write_nullable_strings=False),
-        writing(scratch, "w") as file,
-    ):
-        ad.io.write_elem(file, "/", adata, dataset_kwargs=compression or {})
+    with atomic(path) as scratch, writing(scratch, "w") as file:
+        write_element(file, "/", adata, compression)
 
 
 def write_cell_table(adata: ad.AnnData, path: str | Path, keys: list[str]) -> None:

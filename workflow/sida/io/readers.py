@@ -42,7 +42,7 @@ def read_cells(
 
     `slot` picks the matrix of an R or npz file; other formats keep all theirs. `cell_columns` names
     the batch and label columns, so that a text matrix does not take batches 1 and 2 for counts.
-    Without `findings`, what is found is raised as warnings.
+    Without `findings`, what is found is raised as warnings. Large matrices may stay on disk.
     """
     places = [Location.parse(str(each)) if each else None for each in (cell_table, genes, barcodes)]
     dataset = Dataset(
@@ -69,8 +69,12 @@ def read_dataset(
     cache: Path | None,
     findings: Findings,
     cell_columns: Collection[str | None] = (),
+    held: int = 0,
 ) -> ad.AnnData:
-    """One row of the sheet: its matrix with all its slots, its cells' columns, its cells chosen."""
+    """One row of the sheet: its matrix with all its slots, its cells' columns, its cells chosen.
+
+    `held` is the number of values of other data sets that are in memory already.
+    """
     source = dataset.source
     named = (
         *cell_columns,
@@ -91,7 +95,7 @@ def read_dataset(
             ]
             cell_ids = max(ids, key=pd.Index.nunique, default=())
             columns, left = list(filter(None, named)), dict[str, str]()
-            adata = _read_matrix(stack, paths, dataset, cell_ids, columns, left.__setitem__)
+            adata = _read_matrix(stack, paths, dataset, cell_ids, columns, left.__setitem__, held)
         for item, reason in left.items():
             findings.ledger.add(dataset.name, "slot", "dropped", item, reason=reason)
         if left:
@@ -119,6 +123,7 @@ def _read_matrix(
     cell_ids: Collection[str],
     cell_columns: Collection[str],
     leave_out: LeaveOut,
+    held: int,
 ) -> ad.AnnData:
     source, slot, orientation = dataset.source, dataset.slot, dataset.orientation
     given, genes, barcodes = paths
@@ -128,11 +133,13 @@ def _read_matrix(
         raise InputError(
             f"{source}: its format is {found}, not {dataset.format}. Leave out {option('format')}."
         )
+    lasting = not (dataset.keep or dataset.path.member) and path == given  # and not unpacked
+    room = anndata_stores.ROOM - held if lasting else np.inf
     match found:
         case "h5ad":
-            return anndata_stores.read_h5ad(path)
+            return anndata_stores.read_h5ad(path, room)
         case "zarr":
-            return anndata_stores.read_zarr(path)
+            return anndata_stores.read_zarr(path, room)
         case "10x_h5":
             return hdf5.read_10x(path)
         case "loom":

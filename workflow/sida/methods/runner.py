@@ -9,11 +9,11 @@ from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from sida.core.cells import Cells
 from sida.core.errors import InputError
 from sida.core.fit import Result, Run
+from sida.core.parallel import using
 from sida.labels.hierarchy import true_labels
 from sida.methods import catalogue
 from sida.methods.task import Task
@@ -51,11 +51,11 @@ def run_method(
         given = visible(given, method)
         configured = {key: value for key, value in configured.items() if key not in method.search}
     function = getattr(importlib.import_module(method.module_path), step)
-    with threadpool_limits(run.threads):
+    with using(run.threads):
         result: Result = function(given, run, **configured, **method.fixed)
     embedding = np.ascontiguousarray(result.embedding, dtype=np.float32)
     if step == "integrate" and (embedding.ndim != 2 or len(embedding) != len(cast(Cells, given))):
         raise RuntimeError(f"{name} returned shape {embedding.shape}, not a row for each cell")
-    if not np.isfinite(embedding).all():
+    if not np.isfinite(embedding.sum(dtype=np.float64)):
         raise InputError(f"{name} diverged: its embedding is not finite. Lower its learning rate.")
     return replace(result, embedding=embedding)

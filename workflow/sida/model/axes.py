@@ -1,60 +1,70 @@
 """Linear axes in gene space that keep what varies within each batch."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
 
 from sida.core.fit import Run
 from sida.core.groups import capped_sample, rows_by_group
 from sida.core.parallel import each
 from sida.model.constants import FITTING
+from sida.model.factors import leading_factors
 from sida.model.features import unit_rows
+from sida.model.moments import group_means
 
-POWER_ITERATIONS = 4
 
+@dataclass(frozen=True, eq=False)
+class Projection:
+    axes: np.ndarray
+    """Genes × axes, orthonormal."""
+    centre: np.ndarray
+    own: list[tuple[np.ndarray, np.ndarray]]
+    """Each batch's mean and its own components × genes, or nothing if batches were pooled."""
 
-def leading_factors(matrix: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """At most `count` orthogonal rows F, longest first, such that FᵀF approximates MᵀM."""
-    count = min(count, *matrix.shape)
-    _, lengths, directions = randomized_svd(
-        matrix, count, n_iter=POWER_ITERATIONS, random_state=seed
-    )
-    return lengths[:, None] * directions
+    def __call__(self, logged: sparse.csr_matrix, batch_codes: np.ndarray) -> np.ndarray:
+        """Cells × axes."""
+        if not self.own:
+            return logged @ self.axes - self.centre
+        axes, outside = self.axes, FITTING.outside_share
+        points = np.empty((len(batch_codes), axes.shape[1]), dtype=np.float32)
+        for rows in rows_by_group(batch_codes):
+            mean, basis = self.own[batch_codes[rows[0]]]
+            seen = outside * axes + (1 - outside) * basis.T @ (basis @ axes)
+            points[rows] = logged[rows] @ seen + mean @ (axes - seen)
+        return points - self.centre
 
 
 def expression_axes(
-    logged: sparse.csr_matrix, batch_codes: np.ndarray, count: int, run: Run
-) -> tuple[np.ndarray, np.ndarray]:
-    """Genes × axes, the orthonormal basis that best spans each batch's own leading components, and
-    cells × axes, the scores on it.
+    logged: sparse.csr_matrix, batch_codes: np.ndarray, count: int, run: Run, pooled: bool = False
+) -> tuple[Projection, np.ndarray]:
+    """The basis that best spans each batch's own leading components, and the cells' scores on it.
 
     A joint PCA spends its later axes on noise pooled over batches; here each batch's noise is cut
     first, from the axes and in part from the scores. The batch means take part too, or a batch of
-    one sorted type would lose what sets it apart.
+    one sorted type would lose what sets it apart. Batches of which too few cells are at hand to
+    show components are `pooled`, each about its own mean.
     """
     sizes, rng = np.bincount(batch_codes), np.random.default_rng(run.seed)
-    sample = capped_sample(batch_codes, FITTING.axes_cells, rng)
-    drawn = [
-        sample[rng.permutation(rows)[: FITTING.axes_cells_per_batch]]
-        for rows in rows_by_group(batch_codes[sample])
-    ]
+    means = group_means(logged, batch_codes, len(sizes))
+    pools = batch_codes % FITTING.pools if pooled else batch_codes
+    most = FITTING.own_axes_cells if pooled else FITTING.axes_cells_per_batch
+    sample = capped_sample(pools, FITTING.axes_cells, rng)
+    drawn = [sample[rng.permutation(rows)[:most]] for rows in rows_by_group(pools[sample])]
 
-    def components(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def components(rows: np.ndarray) -> np.ndarray:
         block = logged[rows].toarray()
-        block -= (mean := block.mean(axis=0))
-        return mean, leading_factors(block, FITTING.axes_per_batch, run.seed) / len(rows) ** 0.5
+        block -= means[batch_codes[rows] if pooled else batch_codes[rows[0]]]
+        return leading_factors(block, FITTING.axes_per_batch, run.seed) / len(rows) ** 0.5
 
-    means, factors = zip(*each(components, drawn, run.threads), strict=True)
+    factors = each(components, drawn, run.threads)
     between = (means - np.average(means, axis=0, weights=sizes)) * np.sqrt(sizes)[:, None]
-    weighted = [own * size**0.5 for own, size in zip(factors, sizes.tolist(), strict=True)]
+    weighted = [f * size**0.5 for f, size in zip(factors, np.bincount(pools).tolist(), strict=True)]
     stacked = np.vstack([*weighted, between], dtype=np.float32)
-    count = min(count, *stacked.shape)
     # Twice the count, because the spectrum is flat where it is cut.
-    directions = randomized_svd(stacked, count, n_oversamples=count, random_state=run.seed)[2]
-    axes, points = np.ascontiguousarray(directions.T), np.empty((len(batch_codes), count), "f4")
-    for rows, mean, own in zip(rows_by_group(batch_codes), means, factors, strict=True):
-        basis = unit_rows(own)
-        seen = FITTING.outside_share * axes + (1 - FITTING.outside_share) * basis.T @ (basis @ axes)
-        points[rows] = logged[rows] @ seen + mean @ (axes - seen)
-    points -= points.mean(axis=0, dtype=np.float64)
-    return axes, points
+    directions = unit_rows(leading_factors(stacked, 2 * count, run.seed)[:count])
+    own = [] if pooled else list(zip(means, map(unit_rows, factors), strict=True))
+    projection = Projection(np.ascontiguousarray(directions.T), np.zeros(1, "f4"), own)
+    points = projection(logged, batch_codes)
+    centre = points.mean(axis=0, dtype=np.float64).astype(np.float32)
+    return replace(projection, centre=centre), points - centre

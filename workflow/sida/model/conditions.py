@@ -7,12 +7,13 @@ from the differences between their samples.
 
 from collections.abc import Callable
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from sida.core.design import CLEAR_SHARE, HALF_WEIGHT_CELLS, Design
 from sida.core.groups import pair_codes, rows_by_group
-from sida.model.alignment import LEAST_MEMBERSHIP, TINY, batch_shifts
+from sida.model.alignment import LEAST_MEMBERSHIP, TINY, Members, batch_shifts
 
 
 def _distinct(design: Design, means: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -44,28 +45,43 @@ def _effects(
     return offsets[classes], share, float(cells.sum() - cells.max())
 
 
-def keep_condition(
-    points: np.ndarray,
-    together: np.ndarray,
-    align: Callable[[np.ndarray], np.ndarray],
-    batch_codes: np.ndarray,
-    design: Design,
-    members: tuple[np.ndarray, np.ndarray],
-) -> tuple[np.ndarray, np.ndarray]:
-    """The embedding, and the share of each type's difference between conditions that it keeps.
+def each_condition_alone(
+    together: np.ndarray, conditions: np.ndarray, align: Callable[[np.ndarray, int], np.ndarray]
+) -> np.ndarray:
+    """`align` is given the rows of one condition, and its code."""
+    apart = together.copy()
+    for rows in rows_by_group(conditions):
+        if (level := int(conditions[rows[0]])) >= 0:
+            apart[rows] = align(rows, level)
+    return apart
 
-    `together` is `points` aligned as a whole, and `align` aligns some of their rows. `members` are
-    cells × types: the weights that estimate a type's moves, and those that apply them.
-    """
-    conditions = design.cell_conditions
-    known, apart = conditions >= 0, together.copy()
-    for rows in rows_by_group(conditions)[int(not known.all()) :]:
-        apart[rows] = align(rows)
-    parts = pair_codes(batch_codes, conditions + 1)
-    shifts = batch_shifts(points, parts, members[0])[parts]
+
+class Kept(NamedTuple):
+    shares: np.ndarray
+    """Of each type's difference between conditions."""
+    offsets: np.ndarray
+    """Conditions × types × axes: from where a condition alone put a type to where it belongs."""
+
+    def apply(
+        self, together: np.ndarray, apart: np.ndarray, conditions: np.ndarray, applied: np.ndarray
+    ) -> np.ndarray:
+        weights = applied * self.shares.astype(np.float32)
+        embedding = together + weights.sum(axis=1, keepdims=True) * (apart - together)
+        for level, offsets in enumerate(self.offsets):
+            embedding[conditions == level] += weights[conditions == level] @ offsets
+        return embedding
+
+
+def kept_of(
+    points: np.ndarray, apart: np.ndarray, batch_codes: np.ndarray, design: Design, members: Members
+) -> Kept:
+    """`apart` is `points` with each condition aligned alone."""
+    conditions, count = design.cell_conditions, members[0].shape[1]
+    known = conditions >= 0
+    shifts = batch_shifts(points, pair_codes(batch_codes, conditions + 1), members[0])
     offsets, overall, _ = _effects(design, shifts, shifts, known.astype(float))
     cleaned = points - shifts + offsets[conditions]
-    kept, embedding = np.zeros(members[0].shape[1]), together.copy()
+    kept = Kept(np.zeros(count), np.zeros((len(design.levels), count, points.shape[1]), "f4"))
     for kind, (weight, share) in enumerate(zip(members[0].T, members[1].T, strict=True)):
         rows = np.flatnonzero(known & (np.maximum(weight, share) > LEAST_MEMBERSHIP))
         if not len(rows):
@@ -74,10 +90,11 @@ def keep_condition(
         weights[rows] = weight[rows] + TINY
         offsets, own, contrasted = _effects(design, points, cleaned, weights)
         # A type that one condition has nearly alone cannot be tested, and follows the others.
-        kept[kind] = overall + (own - overall) * contrasted / (contrasted + HALF_WEIGHT_CELLS)
+        kept.shares[kind] = overall + (own - overall) * contrasted / (
+            contrasted + HALF_WEIGHT_CELLS
+        )
         centre = np.average(cleaned[rows], axis=0, weights=weights[rows])
         for level in (rows[part] for part in rows_by_group(conditions[rows])):
-            placed = apart[level] - np.average(apart[level], axis=0, weights=weights[level])
-            placed += centre + offsets[conditions[level[0]]]
-            embedding[level] += kept[kind] * share[level, None] * (placed - together[level])
-    return embedding, kept
+            code, placed = conditions[level[0]], np.average(apart[level], 0, weights[level])
+            kept.offsets[code, kind] = centre + offsets[code] - placed
+    return kept

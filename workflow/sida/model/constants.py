@@ -11,11 +11,25 @@ class Fitting:
     """Those of the fit. A reference records them, and does not need them again."""
 
     # Samples, which bound the time
+    fitted_cells: int = 20_000
+    """With more, the fit is of a sample, in which each batch has an equal share of these."""
+    fitted_per_batch: int = 100
+    fitted_per_label: int = 300
+    """But at least so many, and `evidence_cells` of each label in each batch."""
+    fitted_whole: float = 0.7
+    """A sample of more than this share saves nothing."""
+    own_axes_cells: int = 1_000
+    """If the sample has fewer of some batch, batches are dealt into `pools` for their axes."""
+    pools: int = 10
+    lump_cells: int = 100
+    """A sample with so many of a group can rule out that it holds a second type."""
+    wave_cells: int = 12_000
+    most_wave_cells: int = 50_000
     axes_cells: int = 200_000
     axes_cells_per_batch: int = 4_000
-    covariance_cells: int = 20_000
+    covariance_cells: int = 10_000
     first_pass_cells: int = 5_000
-    calibration_cells: int = 20_000
+    calibration_cells: int = 5_000
     clustering_cells: int = 5_000
     folds: int = 5
 
@@ -27,6 +41,8 @@ class Fitting:
     # The discriminant
     within_factors: int = 50
     batch_factors: int = 100
+    effect_groups: int = 300
+    """The batch factors come from about so many groups, the largest of each type."""
     own_factors: int = 3
     own_share: float = 0.2
     """The weight of a type's own batch effects, on top of those that all types share."""
@@ -106,6 +122,8 @@ class Fitting:
     """How much of a batch's difference in a type's total variance, and in shape, is taken out."""
     size_prior_cells: float = 10.0
     shape_prior_cells: float = 100.0
+    shape_cells: float = 20.0
+    """Fewer cells show too little of a shape, and are matched in size alone."""
     harmony_theta: float = 2.0
     covariance_floor: float = 0.1
     """Added to the variance in every direction, as a share of the mean variance."""

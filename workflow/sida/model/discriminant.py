@@ -41,10 +41,13 @@ class Discriminant:
         """D such that the inverse covariance is diag(1 / variances) − D Dᵀ (Woodbury)."""
         scaled = self.factors.astype(np.float64) / self.variances
         root = np.linalg.cholesky(np.eye(len(scaled)) + scaled @ self.factors.T)
-        return np.linalg.solve(root, scaled).T.astype(np.float32)
+        return (np.linalg.inv(root) @ scaled).T.astype(np.float32)
 
     def _times_precision(self, rows: np.ndarray) -> np.ndarray:
-        return rows / self.variances - (rows @ self._discount) @ self._discount.T
+        flat = rows.reshape(-1, rows.shape[-1])
+        return (flat / self.variances - flat @ self._discount @ self._discount.T).reshape(
+            rows.shape
+        )
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -56,7 +59,7 @@ class Discriminant:
         """With own factors F and LLᵀ = I + FΣ⁻¹Fᵀ: the weights L⁻¹FΣ⁻¹, those times μ, log|L|."""
         weighted = self._times_precision(self.own_factors)
         system = np.eye(weighted.shape[1]) + weighted @ self.own_factors.transpose(0, 2, 1)
-        weights = np.linalg.solve(np.linalg.cholesky(system), weighted).astype(np.float32)
+        weights = (np.linalg.inv(np.linalg.cholesky(system)) @ weighted).astype(np.float32)
         centres = np.einsum("tfg,tg->tf", weights, self.means)
         return weights.reshape(-1, len(self.variances)).T, centres, np.linalg.slogdet(system)[1] / 2
 
@@ -79,13 +82,24 @@ class Discriminant:
         """Cells × types: inner products with the means, under the inverse shared covariance."""
         return profiles @ self.weights
 
-    def scores(self, profiles: np.ndarray, scale_precision: float) -> np.ndarray:
-        """Cells × types log likelihoods, with each cell's best at zero."""
+    @cached_property
+    def readout(self) -> np.ndarray:
+        """Genes × all that the scores need of a profile, with `weights` first."""
+        return np.ascontiguousarray(np.hstack([self.weights, self._allowance[0]]))
+
+    def scores_of(self, read: np.ndarray, scale_precision: float) -> np.ndarray:
+        """Cells × types log likelihoods of profiles times `readout`, each cell's best at zero."""
         # Noise lengthens the mean of a rare type, which would put it farther from every cell.
         excess = (self.noise / self.variances).sum() * self.uncertainty
         lengths = np.maximum(np.diag(self.gram) - excess, 0)
-        scores = (self.products(profiles) + scale_precision) ** 2 / (lengths + scale_precision) / 2
-        weights, centres, cost = self._allowance
-        along = (profiles @ weights).reshape(-1, *centres.shape) - centres
-        scores += np.square(along).sum(axis=2) / 2 - cost
+        products, along = np.split(read, [len(lengths)], axis=1)
+        scores = (products + scale_precision) ** 2 / (lengths + scale_precision) / 2
+        _, centres, cost = self._allowance
+        along = along.reshape(-1, *centres.shape) - centres
+        scores += np.einsum("ctf,ctf->ct", along, along) / 2 - cost
         return (scores - scores.max(axis=1, keepdims=True)).astype(np.float32)
+
+    def read(self, profiles: np.ndarray, scale_precision: float) -> tuple[np.ndarray, np.ndarray]:
+        """The scores and the products."""
+        read = profiles @ self.readout
+        return self.scores_of(read, scale_precision), read[:, : len(self.means)]

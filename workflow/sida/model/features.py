@@ -20,6 +20,7 @@ def unit_rows(logged: np.ndarray) -> np.ndarray:
 
 def profiles(logged: sparse.csr_matrix) -> sparse.csr_matrix:
     """`unit_rows` of a sparse matrix."""
-    from sklearn.preprocessing import normalize  # mapping starts faster without scikit-learn
-
-    return normalize(logged)
+    squares = sparse.csr_matrix((logged.data**2, logged.indices, logged.indptr), logged.shape)
+    lengths = np.sqrt(squares @ np.ones(logged.shape[1], dtype=logged.dtype))
+    squares.data = logged.data / np.repeat(lengths, np.diff(logged.indptr))
+    return squares

@@ -10,22 +10,26 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from sida.core import blocks
 from sida.core.cells import UNLABELLED, Cells, Expression
+from sida.core.columns import as_text
 from sida.core.design import CLEAR_SHARE
 from sida.core.errors import InputWarning, warn
 from sida.core.fit import Result, Run
-from sida.model.alignment import align, soft_clusters
+from sida.model.alignment import Aligner, Members, Targets, soft_clusters
 from sida.model.annotation import conclusions
 from sida.model.annotation.cell_types import CellTypes, infer_types
 from sida.model.axes import expression_axes
-from sida.model.conditions import keep_condition
+from sida.model.conditions import Kept, each_condition_alone, kept_of
 from sida.model.constants import FITTING
-from sida.model.coordinates import type_axes
+from sida.model.coordinates import TypeAxes
 from sida.model.features import profiles
+from sida.model.following import BlockReader, follow
 from sida.model.reference import Reference
 from sida.model.reference.build import Training, build_reference
 from sida.model.reference.classifier import UNKNOWN
 from sida.model.reference.extension import extended
+from sida.model.sampling import are_thin, fitted_rows
 
 UNPREDICTABLE = (
     "sida_plus cannot predict the labels from expression, and aligns the batches without them. "
@@ -52,52 +56,64 @@ class Fit(Result):
 
 
 def _training(
-    cells: Cells, found: CellTypes | None, axes: np.ndarray, origin: dict[str, Any]
+    cells: Cells, found: CellTypes | None, axes: np.ndarray, origin: dict[str, Any], count: int
 ) -> Training:
-    if not found:
-        doubted = np.zeros(len(cells), dtype=bool)
-        return Training(cells.expression, axes, cells.types, cells.label_codes, doubted, origin)
-    types = np.where(found.names[found.taught] == UNLABELLED, -1, found.taught)
-    doubted = (types >= 0) & (found.posterior.given_label.argmax(axis=1) != types)
-    return Training(cells.expression, axes, found.names, types, doubted, origin)
+    names, types, doubted = cells.types, cells.label_codes, np.zeros(len(cells), dtype=bool)
+    if found:
+        names = found.names
+        types = np.where(names[found.taught] == UNLABELLED, -1, found.taught)
+        doubted = (types >= 0) & (found.posterior.given_label.argmax(axis=1) != types)
+    return Training(cells.expression, axes, names, types, doubted, origin, count)
 
 
-def _aligned(
-    points: np.ndarray,
-    expression: Expression,
-    found: CellTypes | None,
-    states: bool,
-    spreads: bool,
-    run: Run,
-) -> tuple[np.ndarray, dict[str, pd.DataFrame]]:
-    """By type, or without labels by Harmony, whose clusters then stand for the types."""
+def _by_harmony(
+    points: np.ndarray, expression: Expression, run: Run
+) -> tuple[np.ndarray, Kept | None]:
+    """Without labels. Clusters then stand for the types."""
+    from sida.core.harmony import run_harmony
 
-    def aligned(rows: np.ndarray | slice) -> np.ndarray:
-        if found:
-            batch_codes = np.unique(expression.batch_codes[rows], return_inverse=True)[1]
-            own = found.posterior.given_label[rows], found.posterior.predicted[rows]
-            return align(points[rows], batch_codes, own, states, spreads, run.seed)
-        from sida.core.harmony import run_harmony
-
+    def aligned(rows: np.ndarray | slice, _: int = -1) -> np.ndarray:
         factors = expression.factors.iloc[rows]
         return run_harmony(points[rows], factors, run, FITTING.harmony_theta).astype(np.float32)
 
     together = aligned(slice(None))
-    if not expression.design:
-        return together, {}
-    if found:
-        members = found.posterior.given_label, found.posterior.predicted
-    else:
-        members = (soft_clusters(together, run.seed),) * 2
-    embedding, kept = keep_condition(
-        points, together, aligned, expression.batch_codes, expression.design, members
-    )
-    if kept.max() < CLEAR_SHARE:
-        warn([NOT_REPLICATED])
-    if not found:
-        return embedding, {}
-    table = pd.DataFrame({"type": found.names.astype(object), "kept": kept})
-    return embedding, {"condition_kept": table}
+    if not (design := expression.design):
+        return together, None
+    apart = each_condition_alone(together, design.cell_conditions, aligned)
+    clusters = soft_clusters(together, run.seed)
+    kept = kept_of(points, apart, expression.batch_codes, design, (clusters, clusters))
+    return kept.apply(together, apart, design.cell_conditions, clusters), kept
+
+
+class _ByType:
+    """Aligns all cells together, and each condition alone. Later cells follow the first ones."""
+
+    def __init__(self, align: Aligner) -> None:
+        self.align, self.targets = align, dict[int, Targets]()
+        self.kept: Kept | None = None
+
+    def __call__(
+        self,
+        expression: Expression,
+        cells: np.ndarray | slice,
+        points: np.ndarray,
+        members: Members,
+    ) -> np.ndarray:
+        batch_codes, design = expression.batch_codes[cells], expression.design
+
+        def aligned(rows: np.ndarray | slice, level: int = -1) -> np.ndarray:
+            own, onto = (members[0][rows], members[1][rows]), self.targets.get(level)
+            moved, targets = self.align(points[rows], batch_codes[rows], own, onto)
+            self.targets.setdefault(level, targets)
+            return moved
+
+        together = aligned(slice(None))
+        if not design:
+            return together
+        conditions = design.cell_conditions[cells]
+        apart = each_condition_alone(together, conditions, aligned)
+        self.kept = self.kept or kept_of(points, apart, batch_codes, design, members)
+        return self.kept.apply(together, apart, conditions, members[1])
 
 
 def _with_narrow(first: Fit, cells: Cells, full: np.ndarray) -> Fit:
@@ -108,12 +124,13 @@ def _with_narrow(first: Fit, cells: Cells, full: np.ndarray) -> Fit:
     own = narrow.expression
     with warnings.catch_warnings(action="ignore", category=InputWarning):  # of the few genes
         mapped = reference.map_values(own.values, own.genes, own.batches, align=True)
-    added = conclusions.annotations(narrow, None)
+    added = conclusions.annotations(conclusions.Judgements.empty(len(narrow)))
     if any(first.annotations["inferred_label"]):
         added["inferred_label"] = mapped.table["predicted_label"].to_numpy(dtype=str)
         added["inferred_confidence"] = mapped.table["confidence"].to_numpy()
     order = np.argsort(np.argsort(~full, kind="stable"))
     notes = {key: np.r_[values, added[key]][order] for key, values in first.annotations.items()}
+    notes = {key: as_text(v) if v.dtype == object else v for key, v in notes.items()}
     tables = first.tables | {"label_types": conclusions.label_types(cells, notes["inferred_label"])}
     embedding = np.vstack([first.embedding, mapped.embedding])[order]
     return Fit(embedding, annotations=notes, tables=tables, build=lambda: reference)
@@ -141,30 +158,51 @@ def integrate(
                 replace(cells, expression=wide).subset(np.flatnonzero(full)), run, **settings
             )
             return first if full.all() else _with_narrow(first, cells, full)
-    logged, batch_codes = cells.expression.logged_variable, cells.expression.batch_codes
-    axes, points = expression_axes(logged, batch_codes, dimensions, run)
-    found = None
+    every, rows = cells.expression, fitted_rows(cells, run.seed)
+    sample = cells if rows is None else cells.sample(rows)
+    logged, batch_codes = sample.expression.logged_variable, sample.expression.batch_codes
+    pooled = any(are_thin(batch_codes, every.batch_codes, FITTING.own_axes_cells))
+    projection, points = expression_axes(logged, batch_codes, dimensions, run, pooled)
+    read, found, tables = BlockReader(every.variable, projection), None, {}
     if len(cells.types) > 1:
-        found = infer_types(cells, profiles(logged), points, run, doubt, infer_depth)
+        found = infer_types(sample, profiles(logged), points, run, doubt, infer_depth)
         if found.kappa < FITTING.least_kappa:
             found = None
-        warn(conclusions.warnings_of(found) if found else [UNPREDICTABLE])
-    if found and separation:
-        added = type_axes(points, found.products, batch_codes, found.posterior.given_label)
-        points = np.hstack([points, separation * added])
-    embedding, tables = _aligned(points, cells.expression, found, states, spreads, run)
-    notes = conclusions.annotations(cells, found)
+            warn([UNPREDICTABLE])
+    if found:
+        members = found.posterior.given_label, found.posterior.predicted
+        products, type_axes = found.held_out.products, None
+        if separation:
+            type_axes = TypeAxes.of(points, products, batch_codes, members[0], separation)
+            points = np.hstack([points, type_axes(products)])
+        by_type = _ByType(Aligner(states, spreads and rows is None, run))
+        embedding = by_type(sample.expression, slice(None), points, members)
+        if rows is None:
+            said = conclusions.judgements(found.posterior, found.groups.codes, found.meaning())
+        else:
+            by_type.align = Aligner(states, spreads, replace(run, threads=1))
+            read = replace(read, discriminant=found.held_out.whole(), type_axes=type_axes)
+            move = partial(by_type, every)
+            embedding, said, found = follow(cells, rows, points, found, read, move, run)
+        warn(conclusions.warnings_of(found, said))
+        notes = conclusions.annotations(said, found.names)
+        if kept := by_type.kept:
+            names = found.names.astype(object)
+            tables["condition_kept"] = pd.DataFrame({"type": names, "kept": kept.shares})
+    else:
+        if rows is not None:
+            points = blocks.by_row(every.matrix, read.points, every.batch_codes)
+        embedding, kept = _by_harmony(points, every, run)
+        notes = conclusions.annotations(conclusions.Judgements.empty(len(cells)))
+    if kept and kept.shares.max() < CLEAR_SHARE:
+        warn([NOT_REPLICATED])
     tables["label_types"] = conclusions.label_types(cells, notes["inferred_label"])
     origin = {"seed": run.seed, "settings": settings, "parents": dict(cells.parents)}
-    design = cells.expression.design
     origin["design"] = {
-        "batch_columns": list(cells.expression.factors),
-        "conditions": design.levels.tolist() if design else [],
+        "batch_columns": list(every.factors),
+        "conditions": every.design.levels.tolist() if every.design else [],
     }
-    training = _training(cells, found, axes, origin | {"constants": asdict(FITTING)})
-    return Fit(
-        embedding,
-        annotations=notes,
-        tables=tables,
-        build=partial(build_reference, training, embedding),
-    )
+    origin["constants"] = asdict(FITTING)
+    training = _training(sample, found, projection.axes, origin, len(cells))
+    build = partial(build_reference, training, embedding if rows is None else embedding[rows])
+    return Fit(embedding, annotations=notes, tables=tables, build=build)

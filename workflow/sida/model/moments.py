@@ -1,5 +1,6 @@
 """The means of groups of cells, and the variation within the groups."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from sida.core.groups import capped_sample, sum_by_group
-from sida.model.axes import leading_factors
 from sida.model.constants import FITTING
-from sida.model.features import chunks
+from sida.model.factors import leading_factors, principal_mixes
+from sida.model.features import chunks, unit_rows
 
 LEAST_VARIANCE = 1e-3
 """For groups of one cell, which show no noise: a share of the variance between groups."""
@@ -58,19 +59,38 @@ class Moments:
     def means(self) -> np.ndarray:
         return group_means(self.profiles, self.groups, len(self.sizes))
 
-    def variation(self, cells: int, factors: int = 0, used: np.ndarray | None = None) -> Variation:
-        """Within the groups, or those that are `used`, from a sample of about so many cells."""
-        counted = np.append(np.ones(len(self.sizes), dtype=bool) if used is None else used, False)
-        rows = np.flatnonzero(counted[self.groups])
+    def _residuals(self, cells: int) -> tuple[np.ndarray, np.ndarray, Variation]:
+        """A sample's groups, its residuals in units of the spread, and that spread."""
+        rows = np.flatnonzero(self.groups >= 0)
         rows = rows[capped_sample(self.groups[rows], cells, np.random.default_rng(self.seed))]
         residuals = self.profiles[rows].toarray()
-        for chunk in chunks(len(rows)):
+        for chunk in chunks(len(rows), 128):
             residuals[chunk] -= self.means[self.groups[rows[chunk]]]
         noise = np.einsum("ij,ij->j", residuals, residuals) / len(rows)
         least = LEAST_VARIANCE * self.means.var(axis=0).mean() + TINY
         spread = np.sqrt(noise + FITTING.variance_floor * noise.mean() + least, dtype=np.float32)
-        residuals /= spread * len(rows) ** 0.5
-        leading = (
-            leading_factors(residuals, factors, self.seed) if factors else residuals[:0].copy()
+        residuals /= spread
+        return (
+            self.groups[rows],
+            residuals,
+            Variation(noise, spread, residuals[:0].copy(), self.seed),
         )
-        return Variation(noise, spread, leading, self.seed)
+
+    def variation(self, cells: int, factors: int = 0) -> Variation:
+        """Within the groups, from a sample of about so many cells."""
+        _, residuals, plain = self._residuals(cells)
+        if not factors:
+            return plain
+        leading = leading_factors(residuals, factors, self.seed)
+        return plain._replace(factors=leading / len(residuals) ** 0.5)
+
+    def variations(self, cells: int, factors: int, used: Sequence[np.ndarray]) -> list[Variation]:
+        """The same within each set of `used` groups, sought among all groups' leading axes."""
+        groups, residuals, plain = self._residuals(cells)
+        basis = unit_rows(leading_factors(residuals, factors * 3 // 2, self.seed))
+        points, found = residuals @ basis.T, []
+        for own in (points[counted[groups]] for counted in used):
+            mixes = principal_mixes(own.T, factors)
+            lengths = np.linalg.norm(own @ mixes.T, axis=0) / len(own) ** 0.5
+            found.append(plain._replace(factors=lengths[:, None] * mixes @ basis))
+        return found

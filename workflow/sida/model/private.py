@@ -3,13 +3,23 @@
 No batch effect explains it, so it takes no part in the alignment and keeps its distance.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.linalg import eigh
 
-from sida.core.groups import rows_by_group
+from sida.core.groups import rows_by_group, sum_by_group
 from sida.model.constants import FITTING
 
 TINY = 1e-9
+
+
+class TypeCells(NamedTuple):
+    """One type's unaligned cells."""
+
+    points: np.ndarray
+    batch_codes: np.ndarray
+    weights: np.ndarray
 
 
 def upper_mode(values: np.ndarray, weights: np.ndarray, least: float) -> np.ndarray | None:
@@ -22,20 +32,26 @@ def upper_mode(values: np.ndarray, weights: np.ndarray, least: float) -> np.ndar
     return values > values[order[explained.argmax()]]
 
 
-def private_cells(points: np.ndarray, batch_codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Among one type's unaligned cells. Of two modes, that nearer other batches is shared."""
-    batches, centred = rows_by_group(batch_codes), points.copy()
-    for rows in batches:
-        centred[rows] -= np.average(points[rows], axis=0, weights=weights[rows])
+def private_cells(cells: TypeCells, beside: TypeCells | None = None) -> np.ndarray:
+    """Of two modes, that nearer other batches is shared. `beside` has cells of further batches."""
+    private = np.zeros(len(cells.weights), dtype=bool)
+    if beside:
+        others = np.flatnonzero(~np.isin(beside.batch_codes, cells.batch_codes))
+        others = others[:: 1 + len(others) // FITTING.own_axes_cells]
+        cells = TypeCells._make(np.r_[a, b[others]] for a, b in zip(cells, beside, strict=True))
+    points, batch_codes, weights = cells
+    names, codes = np.unique(batch_codes, return_inverse=True)
+    sums = sum_by_group(points * weights[:, None], codes, len(names))
+    centred = points - (sums / np.bincount(codes, weights)[:, None]).astype(points.dtype)[codes]
     whole, total, count = (centred.T * weights) @ centred, weights @ points, weights.sum()
-    private = np.zeros(len(points), dtype=bool)
-    for rows in batches:
+    for rows in rows_by_group(codes[: len(private)]):
         own = weights[rows]
         if own.sum() < FITTING.cells_per_state or count < own.sum() + FITTING.rare_cells:
             continue
         others = whole - (scatter := (centred[rows].T * own) @ centred[rows])
         (variance,), (axis,) = (
-            part.T for part in eigh(scatter, subset_by_index=[len(whole) - 1] * 2)
+            part.T
+            for part in eigh(scatter, subset_by_index=[len(whole) - 1] * 2, check_finite=False)
         )
         usual = axis @ others @ axis / (np.trace(others) + TINY) * np.trace(scatter)
         if variance <= FITTING.private_ratio * usual:

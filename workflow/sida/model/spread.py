@@ -18,21 +18,35 @@ def _power(matrix: np.ndarray, exponent: float) -> np.ndarray:
     return (vectors * np.maximum(values, TINY) ** exponent) @ vectors.T
 
 
-def match_spread(points: np.ndarray, batch_codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def covariance_of(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    centred = points - weights @ points / weights.sum()
+    return (centred.T * weights) @ centred / weights.sum()
+
+
+def match_spread(
+    points: np.ndarray, batch_codes: np.ndarray, weights: np.ndarray, covariance: np.ndarray
+) -> np.ndarray:
     """How far to move each cell of one type, whose batches are already aligned."""
-    centred = points - np.average(points, axis=0, weights=weights)
-    identity = np.eye(points.shape[1])
-    covariance = (centred.T * weights) @ centred / weights.sum()
-    rounding = (FITTING.covariance_floor * np.trace(covariance) / len(identity) + TINY) * identity
-    whiten, colour = _power(covariance + rounding, -0.5), _power(covariance + rounding, 0.5)
-    moves = np.empty_like(centred)
-    for rows in rows_by_group(batch_codes):
-        count, own = weights[rows].sum(), (centred[rows].T * weights[rows]) @ centred[rows]
-        prior, size = FITTING.size_prior_cells, np.trace(own) / (np.trace(covariance) + TINY)
-        size = (size + prior) / (count + prior)
-        prior = FITTING.shape_prior_cells
-        shape = whiten @ ((own / size + prior * covariance) / (count + prior) + rounding) @ whiten
-        reshape = whiten @ _power(shape, -FITTING.shape_power / 2) @ colour
-        change = size ** (-FITTING.size_power / 2) * reshape - identity
-        moves[rows] = centred[rows] @ change.astype(np.float32)
-    return moves
+    centred = points - weights @ points / weights.sum()
+    identity, total = np.eye(points.shape[1], dtype=points.dtype), float(np.trace(covariance))
+    rounding = (FITTING.covariance_floor * total / len(identity) + TINY) * identity
+    whiten = _power(covariance + rounding, -0.5)
+    colour = whiten @ (covariance + rounding)
+    counts, prior = np.bincount(batch_codes, weights), FITTING.size_prior_cells
+    squares = np.bincount(batch_codes, weights * np.einsum("ij,ij->i", centred, centred))
+    sizes = (squares / (total + TINY) + prior) / (counts + prior)
+    scales = (sizes ** (-FITTING.size_power / 2)).astype(points.dtype)
+    moved = centred * scales[batch_codes, None]
+    for rows, count, size in zip(
+        rows_by_group(batch_codes), counts.tolist(), sizes.tolist(), strict=True
+    ):
+        if count >= FITTING.shape_cells:
+            own, prior = (
+                (centred[rows].T * weights[rows]) @ centred[rows],
+                FITTING.shape_prior_cells,
+            )
+            shape = (
+                whiten @ ((own / size + prior * covariance) / (count + prior) + rounding) @ whiten
+            )
+            moved[rows] @= whiten @ _power(shape, -FITTING.shape_power / 2) @ colour
+    return moved - centred

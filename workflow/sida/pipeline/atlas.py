@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import anndata as ad
 import numpy as np
 import pandas as pd
 
 from sida.core.additions import add_columns, add_entry
 from sida.core.cells import Cells
 from sida.core.columns import as_text
-from sida.harmonise.streaming import write_extended
+from sida.io.formats.anndata_stores import read_h5ad
+from sida.io.rewrite import Rewriter
 from sida.labels.hierarchy import true_labels
 from sida.methods import catalogue
-from sida.pipeline.store import load_element, load_embedding, load_obs, load_results
+from sida.pipeline.store import load_embedding, load_results
 
 
 def assemble(own: str, embeddings: Mapping[str, str], layouts: Iterable[str], out: str) -> None:
@@ -21,8 +21,8 @@ def assemble(own: str, embeddings: Mapping[str, str], layouts: Iterable[str], ou
 
     `X_umap` is the leading method's.
     """
-    shell, umaps = ad.AnnData(obs=load_obs(own), var=load_element(own, "var")), {}
-    shell.obsm = load_element(own, "obsm")
+    shell, umaps = read_h5ad(Path(own), room=0), {}
+    rewriter = Rewriter(own, shell)
     for method, path in embeddings.items():
         (result,) = load_results(path)
         add_entry(shell.obsm, f"X_{method}", result.embedding, "obsm")
@@ -35,7 +35,7 @@ def assemble(own: str, embeddings: Mapping[str, str], layouts: Iterable[str], ou
             umaps[method] = shell.obsm[f"X_umap_{method}"]
     if umaps:
         shell.obsm["X_umap"] = umaps[catalogue.leading(umaps)]
-    write_extended(own, out, shell, {}, {})
+    rewriter.write(out)
 
 
 def settled_types(cells: Cells, fit: str) -> np.ndarray:

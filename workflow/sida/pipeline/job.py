@@ -7,9 +7,8 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from sida.core.errors import InputError, explain
+from sida.core.parallel import using
 from sida.core.usage import usage
 
 
@@ -26,7 +25,7 @@ def job(snakemake: Any) -> Iterator[None]:
         Path(snakemake.log[0]).open("w", encoding="utf-8", buffering=1) as file,
         redirect_stdout(file),
         redirect_stderr(file),
-        threadpool_limits(snakemake.threads),
+        using(snakemake.threads),
     ):
         try:
             yield

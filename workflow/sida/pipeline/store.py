@@ -16,6 +16,7 @@ import pandas as pd
 from sida.core.cells import Cells, Expression
 from sida.core.files import atomic
 from sida.core.fit import Result
+from sida.io.formats.anndata_stores import ROOM, read_h5ad
 
 VERSIONS = "versions"
 REDUCTIONS = ("variable", "pcs")
@@ -104,7 +105,7 @@ def save_reductions(path: str | Path, expression: Expression) -> None:
 
 def load_cells(path: str | Path, reductions: str | Path | None = None) -> Cells:
     """A harmonised collection, with each study's own depth of labels."""
-    cells = Cells.from_anndata(ad.read_h5ad(path))
+    cells = Cells.from_anndata(read_h5ad(Path(path), ROOM))
     if reductions:
         vars(cells.expression).update(np.load(reductions))
     return cells

@@ -23,7 +23,7 @@ def markers(expression: Expression, types: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(columns=["marker_of", "gene", "cell_type", "mean", "share"])
     rows = np.flatnonzero(np.isin(types, names))
     rows = rows[capped_sample(np.searchsorted(names, types[rows]), CELLS, np.random.default_rng(0))]
-    codes, logged = np.searchsorted(names, types[rows]), log_normalise(expression.values[rows])
+    codes, logged = np.searchsorted(names, types[rows]), log_normalise(expression.take(rows))
     mean, square, share = (
         sum_by_group(values, codes, len(names)).toarray() / np.bincount(codes)[:, None]
         for values in (logged, logged.power(2), logged.sign())

@@ -1,6 +1,6 @@
 """From each batch's labels to the types that all batches share, and each cell's among them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -26,8 +26,12 @@ class CellTypes:
     posterior: confusion.Posterior
     taught: np.ndarray
     """The type that each cell taught the discriminant, or -1."""
-    products: np.ndarray
-    """Cells × types, held out and linear in the profiles."""
+    held_out: training.OutOfFold
+    names: np.ndarray
+    doubt: bool
+    possible: np.ndarray
+    candidates: np.ndarray
+    """Groups × types: what else a label could hold, before and after the other batches' verdict."""
     kappa: float
     batch_names: np.ndarray
     set_aside: np.ndarray
@@ -35,40 +39,47 @@ class CellTypes:
 
     @cached_property
     def shares(self) -> np.ndarray:
-        """Groups × types: what each label stands for, noise aside."""
-        cells = self.posterior.stands_for
-        return cells / (cells.sum(axis=1, keepdims=True) + confusion.TINY)
+        return _shares(self.posterior.stands_for)
 
-    @cached_property
-    def names(self) -> np.ndarray:
-        """Each type's label: one that means it alone, a word before a number, a common one."""
-        groups = self.groups
-        exact = np.flatnonzero(groups.types >= 0)
-        offers = pd.DataFrame({"type": groups.types[exact], "label": groups.labels[exact]})
-        offers["batch"], offers["cells"] = (
-            self.batch_names[groups.batches[exact]],
-            groups.sizes[exact],
-        )
-        offers["batches"] = self.shares[exact, groups.types[exact]] >= PURE
-        how = {"batches": "sum", "cells": "sum", "batch": "first"}
-        offers = offers.groupby(["type", "label"]).agg(how).reset_index()
-        offers["pure"] = offers["batches"] > 0
-        offers["word"] = ~offers["label"].map(is_cluster_number).astype(bool)
-        best = offers.sort_values(["pure", "word", "batches", "cells"], ascending=False)
-        best = best.drop_duplicates("type").set_index("type")
-        again = best.duplicated("label") & (best["label"] != UNLABELLED)
-        names = best["label"].mask(again, best["label"] + " (" + best["batch"] + ")")
-        return names.sort_index().to_numpy(dtype=str)
+    def meaning(
+        self, used: np.ndarray | slice = slice(None), stands_for: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Groups × types, for those `used`: where a cell can be without its label being wrong.
 
-    @cached_property
-    def meaning(self) -> np.ndarray:
-        """Groups × types: where a cell can be without its label being wrong.
-
-        A label that names a type means that type. Any other means all that it stands for.
+        A label that names a type means that type. Any other means all that it stands for. The row
+        of a population without a label is empty.
         """
-        named = (self.groups.labels[:, None] == self.names) & ~self.groups.own_names[:, None]
-        literal = named.any(axis=1) & (self.groups.types >= 0)
-        return np.where(literal[:, None], named, self.groups.claims | (self.shares > 0))
+        groups, held = self.groups, self.posterior.stands_for if stands_for is None else stands_for
+        labels = groups.labels[used, None]
+        named = (labels == self.names) & ~groups.own_names[used, None]
+        literal = named.any(axis=1) & (groups.types[used] >= 0)
+        meant = np.where(literal[:, None], named, groups.claims[used] | (held > 0))
+        return meant & (labels != UNLABELLED)
+
+
+def _shares(stands_for: np.ndarray) -> np.ndarray:
+    """Groups × types: what each label stands for, noise aside."""
+    return stands_for / (stands_for.sum(axis=1, keepdims=True) + confusion.TINY)
+
+
+def _names(groups: Groups, shares: np.ndarray, batch_names: np.ndarray) -> np.ndarray:
+    """Each type's label: one that means it alone, a word before a number, a common one."""
+    exact = np.flatnonzero(groups.types >= 0)
+    offers = pd.DataFrame({"type": groups.types[exact], "label": groups.labels[exact]})
+    offers["batch"], offers["cells"] = (
+        batch_names[groups.batches[exact]],
+        groups.sizes[exact],
+    )
+    offers["batches"] = shares[exact, groups.types[exact]] >= PURE
+    how = {"batches": "sum", "cells": "sum", "batch": "first"}
+    offers = offers.groupby(["type", "label"]).agg(how).reset_index()
+    offers["pure"] = offers["batches"] > 0
+    offers["word"] = ~offers["label"].map(is_cluster_number).astype(bool)
+    best = offers.sort_values(["pure", "word", "batches", "cells"], ascending=False)
+    best = best.drop_duplicates("type").set_index("type")
+    again = best.duplicated("label") & (best["label"] != UNLABELLED)
+    names = best["label"].mask(again, best["label"] + " (" + best["batch"] + ")")
+    return names.sort_index().to_numpy(dtype=str)
 
 
 def kappa_within_batches(given: np.ndarray, guessed: np.ndarray, batch_codes: np.ndarray) -> float:
@@ -110,7 +121,7 @@ def infer_types(
     cells = cells.with_labels(np.where(np.isin(batch_codes, set_aside), UNLABELLED, cells.labels))
     groups = match_groups(cells, profiles, points, run.seed, by_expression=doubt)
     types = np.append(groups.types, -1)[groups.codes]
-    candidates = groups.candidates() & (doubt and infer_depth)
+    candidates = possible = groups.candidates() & (doubt and infer_depth)
     infer = partial(confusion.infer, groups.codes, batch_codes, groups.claims, run.seed)
 
     if doubt and len(set(groups.batches)) > 1:  # a batch teaches its own mistakes; others tell
@@ -119,23 +130,33 @@ def infer_types(
             moments, groups.types, batch_codes, groups.shifts, run.threads
         )
         posterior = infer(scores, candidates)
-        candidates &= posterior.stands_for > 0
+        candidates = possible & (posterior.stands_for > 0)
         types = _corrected(groups, scores, posterior)
     for last in (not doubt, True):
         moments = training.by_type_and_batch(profiles, types, batch_codes, run.seed)
-        scores, products = training.held_out(moments, types, run.threads)
+        scores = (held := training.held_out(moments, types, run.threads)).scores
         posterior = infer(scores, candidates)
         corrected = _corrected(groups, scores, posterior)
         if last or (corrected != types).mean() < FITTING.least_change:
             break
         types = corrected
     if not doubt:
-        possible = groups.claims[groups.codes] | (groups.codes < 0)[:, None]
-        believed = (posterior.predicted + np.finfo(np.float32).tiny) * possible
-        posterior = replace(posterior, given_label=believed / believed.sum(axis=1, keepdims=True))
+        posterior = confusion.believed(posterior, groups.codes, groups.claims)
     exact = (groups.codes >= 0) & (groups.types[groups.codes] >= 0)
     given = groups.types[groups.codes[exact]]
     kappa = kappa_within_batches(given, scores[exact].argmax(axis=1), batch_codes[exact])
+    batches = cells.expression.batch_names
+    names = _names(groups, _shares(posterior.stands_for), batches)
     return CellTypes(
-        groups, posterior, types, products, kappa, cells.expression.batch_names, set_aside
+        groups,
+        posterior,
+        types,
+        held,
+        names,
+        doubt,
+        possible,
+        candidates,
+        kappa,
+        batches,
+        set_aside,
     )

@@ -9,19 +9,19 @@ from sida.core.errors import InputError
 from sida.core.fit import Run
 from sida.core.groups import sum_by_group
 from sida.core.messages import counted, listed
+from sida.core.parallel import THREADS
 from sida.labels.spelling import is_cluster_number, narrows
 from sida.model.annotation.cell_types import PURE, CellTypes, infer_types
 from sida.model.annotation.conclusions import describe
-from sida.model.axes import expression_axes
 from sida.model.features import profiles
+from sida.model.sampling import fitted_rows
 
-AXES = 30
 SET_ASIDE = "check: in its batch, the cells express alike under every label"
 
 
 def _scoped(cells: Cells) -> tuple[Cells, dict[str, tuple[str, str]]]:
     """The labelled cells, with each data set's cluster numbers its own; and what each label was."""
-    cells = cells.subset(cells.label_codes >= 0)
+    cells = cells.sample(np.flatnonzero(cells.label_codes >= 0))
     datasets = cells.obs.get("dataset", pd.Series("", cells.obs.index)).to_numpy(dtype=str)
     numbered = np.array(list(map(is_cluster_number, cells.types)))[cells.label_codes]
     scopes = np.where(numbered & (len(set(datasets)) > 1), datasets, "")
@@ -34,7 +34,7 @@ def _scoped(cells: Cells) -> tuple[Cells, dict[str, tuple[str, str]]]:
     }
 
 
-def _rows(found: CellTypes) -> pd.DataFrame:
+def _rows(found: CellTypes, sizes: dict[str, int]) -> pd.DataFrame:
     """For each label: `cell_type`, `parent` and `evidence`."""
     groups, names = found.groups, found.names
     labels, codes = np.unique(groups.labels, return_inverse=True)
@@ -74,7 +74,7 @@ def _rows(found: CellTypes) -> pd.DataFrame:
             if len(names) > 1:
                 likeness = 1 - others[kind].min()
                 evidence = f"alone: nearest is {str(names[nearest[kind]])!r} (r={likeness:.2f})"
-        size = counted(int(groups.sizes[codes == at].sum()), "cell")
+        size = counted(sizes[label], "cell")
         rows[label] = name, parent, f"{evidence}; {size}"
     return pd.DataFrame(rows, index=["cell_type", "parent", "evidence"]).T
 
@@ -85,9 +85,11 @@ def draft_labels(cells: Cells) -> pd.DataFrame:
     if not len(cells.types):
         raise InputError("No cell has a label, so there is nothing to draft. Name a label column.")
     cells, originals = _scoped(cells)
-    logged = cells.expression.logged_variable
-    points = expression_axes(logged, cells.expression.batch_codes, AXES, Run())[1]
-    table = _rows(infer_types(cells, profiles(logged), points, Run()))
+    sizes = dict(zip(cells.types, np.bincount(cells.label_codes).tolist(), strict=True))
+    cells = cells if (rows := fitted_rows(cells, 0)) is None else cells.sample(rows)
+    logged, run = cells.expression.logged_variable, Run(threads=THREADS.get())
+    points = np.zeros((len(cells), 0))  # which only unlabelled cells need
+    table = _rows(infer_types(cells, profiles(logged), points, run), sizes)
     table = table.reindex(cells.types)
     unused_labels = {"cell_type": table.index.to_series(), "parent": "", "evidence": SET_ASIDE}
     table = table.fillna(unused_labels)

@@ -77,11 +77,10 @@ def _indistinct(groups: Means, batches: np.ndarray, types: np.ndarray) -> np.nda
     met, differ = np.zeros((2, types.max() + 1, types.max() + 1), dtype=bool)
     for rows in rows_by_group(batches):
         rows = rows[groups.sizes[rows] >= FITTING.rare_cells]
-        means, errors, _ = groups.take(rows)
-        products, pairs = means @ means.T, np.ix_(types[rows], types[rows])
-        squares = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
+        own, pairs = groups.take(rows), np.ix_(types[rows], types[rows])
+        noise = FITTING.least_f_ratio * np.add.outer(own.errors, own.errors)
         met[pairs] = True
-        differ[pairs] |= squares > FITTING.least_f_ratio * np.add.outer(errors, errors)
+        differ[pairs] |= own.squared_distances() > noise
     return met & ~differ
 
 

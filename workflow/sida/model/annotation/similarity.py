@@ -35,6 +35,10 @@ class Means(NamedTuple):
         """Squared distances from the mean of all their cells."""
         return np.square(self.means - np.average(self.means, 0, self.sizes)).sum(axis=1)
 
+    def squared_distances(self) -> np.ndarray:
+        products = self.means @ self.means.T
+        return np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
+
     def differ(self) -> bool:
         """Whether they are enough to judge, and lie further apart than noise would put them."""
         between = self.sizes @ self.departures()

@@ -1,22 +1,11 @@
 """Finding, among unlabelled cells, the populations that no label names."""
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.metrics import euclidean_distances
 
 from sida.core.groups import rows_by_group
 from sida.model.annotation.similarity import ROUNDS, Means, batch_shift, compare
 from sida.model.constants import FITTING
-
-CLUSTERING_ROUNDS = 5
-
-
-def kmeans(points: np.ndarray, count: int, seed: int, weights: np.ndarray | None = None) -> KMeans:
-    """A quick clustering of a sample."""
-    rows = np.random.default_rng(seed).permutation(len(points))[: FITTING.clustering_cells]
-    count = min(count, len(np.unique(points[rows, 0])))
-    clusters = KMeans(count, n_init=1, max_iter=CLUSTERING_ROUNDS, random_state=seed)
-    return clusters.fit(points[rows], sample_weight=None if weights is None else weights[rows])
+from sida.model.factors import closeness, kmeans
 
 
 def clusters_by_batch(
@@ -28,7 +17,7 @@ def clusters_by_batch(
     for rows in (cells[rows] for rows in rows_by_group(batch_codes[cells])):
         if len(rows) >= FITTING.evidence_cells:
             wanted = min(1 + len(rows) // FITTING.cells_per_cluster, FITTING.most_clusters)
-            found = kmeans(points[rows], wanted, seed).predict(points[rows])
+            found = closeness(points[rows], kmeans(points[rows], wanted, seed)).argmax(axis=0)
             clusters[rows] = count + np.unique(found, return_inverse=True)[1]
             count = clusters[rows].max() + 1
     return clusters
@@ -38,8 +27,9 @@ def _novel(
     clusters: Means, shift: np.ndarray | None, types: Means, batch_effect: float
 ) -> tuple[np.ndarray, Means]:
     """Which of one batch's clusters are of no named type, and all of them once shifted."""
-    squares = euclidean_distances(clusters.means, squared=True)
-    alike = squares - clusters.errors - clusters.errors[:, None] < types.radius()
+    alike = (
+        clusters.squared_distances() - clusters.errors - clusters.errors[:, None] < types.radius()
+    )
     others = ~alike & (clusters.sizes >= FITTING.evidence_cells)
     if shift is None and not others[clusters.sizes >= FITTING.evidence_cells].any():
         # One sorted population has nothing to measure its shift by, but the other batches' shifts.

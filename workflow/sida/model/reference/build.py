@@ -37,6 +37,8 @@ class Training:
     doubted: np.ndarray
     origin: dict[str, Any]
     """The seed, settings, label hierarchy and constants."""
+    cells: int
+    """The size of the atlas, of which the rest may be a sample."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +56,12 @@ def _ridge(inputs: np.ndarray, outputs: np.ndarray | sparse.csr_matrix, cells: f
     return np.linalg.solve(gram + penalty * np.eye(len(gram)), moments).astype(np.float32)
 
 
-def _gene_space(expression: Expression, rows: np.ndarray, types: np.ndarray) -> GeneSpace:
-    values = expression.values[rows]
+def _gene_space(expression: Expression, values: sparse.csr_matrix, types: np.ndarray) -> GeneSpace:
     totals = np.asarray(values.sum(axis=1)).ravel()
     levels = values.T @ (1 / np.where(totals > 0, totals, 1))
     ids = np.full(len(levels), "") if expression.gene_ids is None else expression.gene_ids
-    sizes = np.bincount(types[rows] + 1)
-    expressing = sum_by_group(values.sign(), types[rows] + 1, len(sizes))
+    sizes = np.bincount(types + 1)
+    expressing = sum_by_group(values.sign(), types + 1, len(sizes))
     sizeable = sizes >= min(FITTING.half_weight_cells, sizes.max())
     detection = (expressing[sizeable].toarray() / sizes[sizeable, None]).min(axis=0)
     return GeneSpace(
@@ -146,9 +147,9 @@ def build_reference(fitted: Training, embedding: np.ndarray) -> Reference:
     names, given, trusted = _training_labels(fitted)
     classifier = fit_classifier(logged, names, given, trusted, batch_codes, seed)
     rows = capped_sample(pair_codes(fitted.type_codes + 1, batch_codes), FITTING.encoder_cells, rng)
-    space = _gene_space(expression, rows, trusted)
+    space = _gene_space(expression, values := expression.take(rows), trusted[rows])
     sample = Sample(logged[rows], embedding[rows], batch_codes[rows])
-    on_all_genes = replace(sample, logged=log_normalise(expression.values[rows]))
+    on_all_genes = replace(sample, logged=log_normalise(values))
     encoder = _encoder(sample, fitted.axes, classifier)
     return Reference(
         space,
@@ -157,6 +158,5 @@ def build_reference(fitted: Training, embedding: np.ndarray) -> Reference:
         _decoder(on_all_genes, space.widen(encoder.axes), expression.batch_names),
         _centroids(embedding, trusted, expression.design),
         Landmarks(embedding[:0], np.zeros((0, 2), dtype=np.float32), np.zeros((len(names), 3))),
-        fitted.origin
-        | {"learned_from": [lesson("", len(embedding), expression.batch_names, names)]},
+        fitted.origin | {"learned_from": [lesson("", fitted.cells, expression.batch_names, names)]},
     )

@@ -63,8 +63,9 @@ class Scorer:
     def __call__(self, logged: np.ndarray) -> Evidence:
         share = (self.part.mean_square + TINY) / (self.whole.mean_square + TINY)
         profiles = unit_rows(logged) * share**0.5
-        scores = self.part.scores(profiles, self.constants.scale_precision) + self.log_prior
-        products, deep = self.part.products(profiles), self.max_detected[scores.argmax(axis=1)]
+        scores, products = self.part.read(profiles, self.constants.scale_precision)
+        scores = scores + self.log_prior
+        deep = self.max_detected[scores.argmax(axis=1)]
         detected = np.minimum(np.count_nonzero(logged, axis=1) / share, deep)
         fits = best_fits(self.part.gram, products)
         misfits = misfit(fits, detected, self.information, self.constants)

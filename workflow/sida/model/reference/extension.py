@@ -1,6 +1,7 @@
 """Teaching a reference new cells, from the means, weights and factors of its old ones."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePath
 
 import numpy as np
@@ -8,15 +9,16 @@ import pandas as pd
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
+from sida.core.blocks import blocks_of
 from sida.core.cells import Cells
 from sida.core.columns import as_text
 from sida.core.errors import InputError, warn
 from sida.core.groups import capped_sample, pair_codes, rows_by_group, sum_by_group
 from sida.core.messages import listed
 from sida.labels.spelling import words
-from sida.model.axes import leading_factors
 from sida.model.constants import FITTING
 from sida.model.discriminant import Discriminant
+from sida.model.factors import leading_factors
 from sida.model.features import profiles
 from sida.model.moments import Moments, group_weights
 from sida.model.reference.calibration import deep_cells
@@ -172,7 +174,7 @@ def _decoder(old: Decoder, cells: Cells, match: Match, embedding: np.ndarray) ->
     rows = capped_sample(expression.batch_codes, FITTING.encoder_cells, np.random.default_rng(0))
     codes, count = expression.batch_codes[rows], len(expression.batch_names)
     sizes, genes = np.bincount(codes)[:, None], match.positions[shared]
-    means = sum_by_group(log_normalise(expression.values[rows])[:, shared], codes, count).toarray()
+    means = sum_by_group(log_normalise(expression.take(rows))[:, shared], codes, count).toarray()
     offsets = np.tile(old.offsets.mean(axis=0), (count, 1))
     offsets[:, genes] = (
         means - sum_by_group(embedding[rows], codes, count) @ old.weights[:, genes]
@@ -212,7 +214,9 @@ def extended(reference: Reference, cells: Cells, source: str) -> Reference:
     if UNKNOWN in reference.types:
         raise InputError("The reference was built without labels. Integrate all the cells anew.")
     match = reference.space.match(expression.genes, expression.gene_ids, source)
-    query = Query(lambda: [expression.values], match, expression.genes, as_text(expression.batches))
+    query = Query(
+        partial(blocks_of, expression.matrix), match, expression.genes, as_text(expression.batches)
+    )
     mapping = Mapping(reference, query)
     mapped, match = (
         mapping.run(align=False),
@@ -241,7 +245,7 @@ def extended(reference: Reference, cells: Cells, source: str) -> Reference:
     rows = capped_sample(
         pair_codes(codes + 1, expression.batch_codes), FITTING.axes_cells, np.random.default_rng(0)
     )
-    logged, batch_codes = match.logged(expression.values[rows]), expression.batch_codes[rows]
+    logged, batch_codes = match.logged(expression.take(rows)), expression.batch_codes[rows]
     classifier = _classifier(
         old, np.array(names), logged, codes[rows], batch_codes, match.found, nearest
     )

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from sida.core import blocks
 from sida.core.additions import add_columns, set_aside
 from sida.core.columns import as_text, check_key, constant
 from sida.core.errors import InputError, warn
@@ -21,7 +23,6 @@ from sida.core.findings import Findings
 from sida.core.groups import capped_sample
 from sida.harmonise.genes import name_genes
 from sida.harmonise.values import counts_slot, linear_values, slot_genes
-from sida.model.features import chunks
 from sida.model.reference import archive
 from sida.model.reference.classifier import Classifier
 from sida.model.reference.decoder import Decoder
@@ -161,17 +162,14 @@ class Reference:
         axes = self.space.widen(self.encoder.axes)
         return self.decoder.decode(embedding, as_batch, axes, columns)
 
-    def corrected_blocks(
+    def _corrected_block(
         self, embedding: np.ndarray, as_batch: str, match: Match
-    ) -> Iterator[sparse.csr_matrix]:
-        """The same by blocks of rows, in a query's columns. Those the reference lacks are empty."""
+    ) -> sparse.csr_matrix:
+        """In a query's columns. Those that the reference lacks are empty."""
         columns = np.flatnonzero(match.positions >= 0)
-        for rows in chunks(len(embedding), CORRECTED_CHUNK):
-            block = sparse.csr_matrix(
-                self.corrected(embedding[rows], as_batch, match.positions[columns])
-            )
-            shape = (block.shape[0], len(match.positions))
-            yield sparse.csr_matrix((block.data, columns[block.indices], block.indptr), shape)
+        block = sparse.csr_matrix(self.corrected(embedding, as_batch, match.positions[columns]))
+        shape = (block.shape[0], len(match.positions))
+        return sparse.csr_matrix((block.data, columns[block.indices], block.indptr), shape)
 
     def match_genes(
         self, var: pd.DataFrame, source: str, gene_column: str | None = None
@@ -189,14 +187,21 @@ class Reference:
         embedding: np.ndarray,
         as_batch: str,
         source: str,
-        gene_column: str | None = None,
+        gene_column: str | None,
+        lazy: bool,
     ) -> None:
-        """Add `layers["corrected"]` from the embedding, and mark its genes in `var`."""
+        """Add `layers["corrected"]`, as a Dask array if `lazy`, and mark its genes in `var`."""
+        import dask.array as da
+
         match, _ = self.match_genes(adata.var, source, gene_column)
-        blocks = self.corrected_blocks(embedding, as_batch, match)
+        points = da.from_array(embedding, (CORRECTED_CHUNK, -1), name=False)
+        decode = partial(self._corrected_block, as_batch=as_batch, match=match)
+        layer = blocks.lazily(points, decode, adata.n_vars)
         if CORRECTED in adata.layers:
             set_aside(adata.layers, CORRECTED, "layers")
-        adata.layers[CORRECTED] = sparse.vstack(list(blocks), format="csr")
+        adata.layers[CORRECTED] = (
+            layer if lazy or blocks.is_lazy(adata.X) else blocks.in_memory(layer)
+        )
         add_columns(adata.var, {CORRECTED: match.positions >= 0}, "var")
 
     def map_query(self, query: Query, source: str, align: bool = False) -> Mapped:
@@ -230,6 +235,7 @@ class Reference:
         gene_column: str | None = None,
         copy: bool = True,
         _source: str = "query",
+        _lazy: bool = False,
     ) -> AnnData:
         """Label new cells, and place them in the atlas's embedding.
 
@@ -272,16 +278,17 @@ class Reference:
         if layer is None and values == "auto":
             layer = counts_slot(adata, source, findings)
         match, genes = self.match_genes(slot_genes(adata, layer), source, gene_column)
-        linear, _ = linear_values(adata, source, layer, values, findings)
+        linear = linear_values(adata, source, layer, values, findings).values
         warn(findings.warnings)
-        mapped = self.map_query(Query(lambda: [linear], match, genes, own.samples), source, align)
+        query = Query(partial(blocks.blocks_of, linear), match, genes, own.samples)
+        mapped = self.map_query(query, source, align)
         if copy:
             adata = adata.to_memory() if adata.isbacked else adata.copy()
         if CORRECTED in adata.layers and is_stale(adata.uns):
             set_aside(adata.layers, CORRECTED, "layers")
         add_to(adata, mapped, self.model_genes, own, as_batch, key_added)
         if as_batch is not None:
-            self.add_corrected(adata, mapped.embedding, as_batch, source, gene_column)
+            self.add_corrected(adata, mapped.embedding, as_batch, source, gene_column, _lazy)
         return adata
 
     def extend(

@@ -1,0 +1,58 @@
+"""Writing cells that were read from a file, without encoding again what has not changed."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import anndata as ad
+import h5py
+
+from sida.core.files import atomic
+from sida.io.formats.anndata_stores import is_current_h5ad
+from sida.io.h5ad import compression_of, write_cells, write_element, writing
+from sida.io.tables import is_table
+from sida.io.writable import make_writable
+
+SLOTS = ("layers", "obsm", "varm", "obsp", "varp")
+
+
+def _entries(adata: ad.AnnData) -> dict[str, dict[str, Any]]:
+    return {s: {name: v for name, v in getattr(adata, s).items() if name} for s in SLOTS}
+
+
+class Rewriter:
+    """Made as soon as `adata` is read from `path`. Its cells, genes and `X` must stay."""
+
+    def __init__(self, path: str | Path, adata: ad.AnnData) -> None:
+        self.path, self.adata, self._read = path, adata, _entries(adata)
+
+    def write(self, out: str | Path) -> None:
+        """From one h5ad file to another, a copy gains what is new. All else is written whole."""
+        adata = self.adata
+        if is_table(out) or not is_current_h5ad(self.path):
+            write_cells(adata, out, compression_of(self.path))
+            return
+        make_writable(adata)
+        with atomic(out) as scratch:
+            shutil.copyfile(self.path, scratch)
+            with writing(scratch, "r+") as file:
+                tables = {"obs": adata.obs, "var": adata.var, "uns": dict(adata.uns)}
+                for key, table in tables.items():
+                    write_element(file, key, table)
+                if adata.raw is not None:
+                    write_element(file["raw"], "var", adata.raw.var)
+                for slot, entries in _entries(adata).items():
+                    if slot not in file:
+                        write_element(file, slot, {})
+                    _update(file[slot], self._read[slot], entries)
+
+
+def _update(group: h5py.Group, before: dict[str, Any], now: dict[str, Any]) -> None:
+    stored = {id(value): group[name] for name, value in before.items()}
+    for name in before:
+        del group[name]
+    for name, value in now.items():
+        if id(value) in stored:
+            group[name] = stored.pop(id(value))
+        else:
+            write_element(group, name, value)
