@@ -106,6 +106,7 @@ rule map_folds:
         route=route,
         saved=lambda wildcards: route(wildcards) in ("direct", "corrected"),
         queries=option("mapping", "queries"),
+        sample=option("mapping", "cells"),
         ingest=ingest_options,
         seed=first_seed,
         code=code("map_folds"),

@@ -2,7 +2,7 @@
 
 from itertools import repeat
 
-from sida.benchmark.holdouts import folds
+from sida.benchmark.holdouts import folds, for_mapping
 from sida.benchmark.mapping.routes import Fold, mapping_table
 from sida.core.fit import Result
 from sida.io.tables import write_tsv
@@ -13,7 +13,7 @@ from sida.pipeline.tables import tagged
 
 with job(snakemake):
     params, fitted = snakemake.params, snakemake.input.fit
-    cells = store.load_cells(snakemake.input.cells)
+    cells = for_mapping(store.load_cells(snakemake.input.cells), params.sample)
     results = store.load_results(fitted) if fitted else repeat(Result())
     saved = map(Reference.load, store.saved_references(fitted)) if params.saved else repeat(None)
     parts = zip(folds(cells, params.seed, params.queries), results, saved, strict=False)

@@ -1,6 +1,7 @@
 """The `sida` command."""
 
 import argparse
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -34,6 +35,14 @@ def parser() -> argparse.ArgumentParser:
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     return top
+
+
+def program() -> int:
+    """As a process of its own, which need not search the libraries' objects for cycles."""
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -183,6 +183,13 @@ def chosen_batches(cells: Cells, setting: Batches, key: str) -> list[str]:
     return [name for name in by_size if name in setting]
 
 
+def for_mapping(cells: Cells, size: int) -> Cells:
+    """About `size` cells, with every batch and the order of their sizes. No label is looked at."""
+    if len(cells) <= size:
+        return cells
+    return cells.subset(stratified_sample(cells.expression.batch_codes, size))
+
+
 def folds(cells: Cells, seed: int, queries: Batches) -> Iterator[Holdout]:
     """Leave out each query batch that has labels to score and leaves two types to learn."""
     for query in chosen_batches(cells, queries, "mapping.queries"):
@@ -260,8 +267,6 @@ def holdouts(cells: Cells, kind: str, seed: int = 0, **options: Any) -> Iterator
         return iter([pooled(split(cells, **options))])
     if kind in ("given", "labelled"):
         return iter([(as_given if kind == "given" else labelled)(cells, seed)])
-    return (
-        on_scoreboard(cells, seed, **options)
-        if kind == "scoreboard"
-        else folds(cells, seed, **options)
-    )
+    if kind == "scoreboard":
+        return on_scoreboard(cells, seed, **options)
+    return folds(for_mapping(cells, options["sample"]), seed, options["queries"])

@@ -98,12 +98,13 @@ class Scoreboard:
         """For each large (batch, type): its rows, and their neighbours in the batch's own PCA."""
         expression, groups = self.cells.expression, []
         batches = expression.batch_codes[self.structure_rows]
+        logged = expression.sample(self.structure_rows).logged_variable
         for batch in np.unique(batches):
             members = self.structure_rows[batches == batch]
             names, sizes = np.unique(self.truth[members], return_counts=True)
             if sizes.max() < FEWEST_WITH_STRUCTURE:
                 continue
-            own = principal_components(expression.logged_variable[members], STRUCTURE_COMPONENTS)
+            own = principal_components(logged[batches == batch], STRUCTURE_COMPONENTS)
             for name in names[sizes >= FEWEST_WITH_STRUCTURE]:
                 inside = self.truth[members] == name
                 groups.append(

@@ -69,7 +69,8 @@ def run(arguments: argparse.Namespace) -> None:
     findings = Findings()
     adata = read_cells(arguments.input, findings=findings, **options.reading(arguments))
     rewriter, threads = Rewriter(arguments.input, adata), arguments.threads or available()
-    with cluster.connected(arguments), using(threads), together():
+    writing = rewriter.meanwhile(arguments.output)
+    with cluster.connected(arguments), using(threads), together(), writing:
         integrate(
             adata,
             arguments.batch,
@@ -92,4 +93,3 @@ def run(arguments: argparse.Namespace) -> None:
             _findings=findings,
             _lazy=True,
         )
-        rewriter.write(arguments.output)

@@ -103,9 +103,13 @@ def sorted_rows(values: Matrix, rows: np.ndarray) -> Matrix:
 
 
 def take(values: Matrix, rows: np.ndarray) -> sparse.csr_matrix:
-    """`values[rows]`, in memory."""
+    """`values[rows]`, in memory. All of the rows are not copied."""
     if not is_lazy(values):
-        return values[rows]
+        return (
+            values
+            if np.array_equal(rows, np.arange(values.shape[0])) and rows.dtype != bool
+            else values[rows]
+        )
     wanted = np.flatnonzero(rows) if rows.dtype == bool else rows
     distinct, order = np.unique(wanted, return_inverse=True)
     taken = in_memory(sorted_rows(values, distinct))

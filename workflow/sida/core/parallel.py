@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 Piece = TypeVar("Piece")
 Outcome = TypeVar("Outcome")
@@ -35,9 +36,15 @@ def using(threads: int) -> Iterator[None]:
         THREADS.reset(before)
 
 
+@cache
+def _pools() -> ThreadpoolController:
+    """Finding the libraries' own pools takes longer than many a piece of work."""
+    return ThreadpoolController()
+
+
 def each(work: Callable[[Piece], Outcome], pieces: Iterable[Piece], threads: int) -> list[Outcome]:
     if min(threads, len(pieces := list(pieces))) < 2:
         return list(map(work, pieces))
     # Libraries swap the warning filters as they run, which threads can leave in a muddle.
-    with threadpool_limits(1), warnings.catch_warnings(), ThreadPoolExecutor(threads) as pool:
+    with _pools().limit(limits=1), warnings.catch_warnings(), ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, pieces))

@@ -1,7 +1,10 @@
 """Writing cells that were read from a file, without encoding again what has not changed."""
 
-import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import anndata as ad
@@ -13,11 +16,32 @@ from sida.io.h5ad import compression_of, write_cells, write_element, writing
 from sida.io.tables import is_table
 from sida.io.writable import make_writable
 
+COPY_BYTES = 1 << 23
 SLOTS = ("layers", "obsm", "varm", "obsp", "varp")
 
 
 def _entries(adata: ad.AnnData) -> dict[str, dict[str, Any]]:
     return {s: {name: v for name, v in getattr(adata, s).items() if name} for s in SLOTS}
+
+
+@contextmanager
+def _copying(source: str | Path, target: Path) -> Iterator[None]:
+    """In the background. An error in the block does not wait for the copy to end."""
+    failed = Event()
+
+    def copy() -> None:
+        with Path(source).open("rb") as given, target.open("wb") as made:
+            while not failed.is_set() and (size := given.readinto(buffer)):
+                made.write(buffer[:size])
+
+    buffer = memoryview(bytearray(COPY_BYTES))
+    with ThreadPoolExecutor(1) as pool:
+        copied = pool.submit(copy)
+        try:
+            yield
+            copied.result()
+        finally:
+            failed.set()
 
 
 class Rewriter:
@@ -27,14 +51,23 @@ class Rewriter:
         self.path, self.adata, self._read = path, adata, _entries(adata)
 
     def write(self, out: str | Path) -> None:
-        """From one h5ad file to another, a copy gains what is new. All else is written whole."""
+        with self.meanwhile(out):
+            pass
+
+    @contextmanager
+    def meanwhile(self, out: str | Path) -> Iterator[None]:
+        """Write once the block has ended. From one h5ad file to another, a copy that is made
+        meanwhile gains what is new. All else is written whole.
+        """
         adata = self.adata
         if is_table(out) or not is_current_h5ad(self.path):
+            yield
             write_cells(adata, out, compression_of(self.path))
             return
-        make_writable(adata)
         with atomic(out) as scratch:
-            shutil.copyfile(self.path, scratch)
+            with _copying(self.path, scratch):
+                yield
+            make_writable(adata)
             with writing(scratch, "r+") as file:
                 tables = {"obs": adata.obs, "var": adata.var, "uns": dict(adata.uns)}
                 for key, table in tables.items():

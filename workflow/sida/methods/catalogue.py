@@ -101,7 +101,7 @@ class Method:
 
 @cache
 def registry() -> dict[str, Method]:
-    entries = yaml.safe_load(Path(__file__).with_name("registry.yaml").read_bytes())
+    entries = yaml.load(Path(__file__).with_name("registry.yaml").read_bytes(), yaml.CSafeLoader)
     return {name: Method(name, **entry) for name, entry in entries.items()}
 
 

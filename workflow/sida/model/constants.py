@@ -122,7 +122,7 @@ class Fitting:
     """How much of a batch's difference in a type's total variance, and in shape, is taken out."""
     size_prior_cells: float = 10.0
     shape_prior_cells: float = 100.0
-    shape_cells: float = 20.0
+    shape_cells: float = 40.0
     """Fewer cells show too little of a shape, and are matched in size alone."""
     harmony_theta: float = 2.0
     covariance_floor: float = 0.1

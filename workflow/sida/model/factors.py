@@ -8,17 +8,29 @@ import numpy as np
 from scipy.linalg import qr
 
 from sida.core.groups import sum_by_group
+from sida.core.parallel import THREADS, each
 from sida.model.constants import FITTING
 
 POWER_ITERATIONS, SPARE_AXES = 2, 10
 EXACT_UP_TO = 3
 """With at most this many rows to each axis that is sought, the exact answer is the quicker one."""
+LARGE, PARTS = 5_000_000, 4
 CLUSTERING_ROUNDS = 5
 
 
 def principal_mixes(rows: np.ndarray, count: int) -> np.ndarray:
     """The `count` orthonormal mixtures of the rows that are longest, longest first."""
     return np.linalg.eigh(rows @ rows.T)[1][:, ::-1][:, :count].T
+
+
+def _product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """In parts that do not depend on the number of threads, so that the rounding does not."""
+    parts = np.array_split(left, PARTS if left.size > LARGE else 1)
+    return np.vstack(each(lambda part: part @ right, parts, THREADS.get()))
+
+
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    return qr(columns, mode="economic", check_finite=False)[0]
 
 
 def leading_factors(matrix: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -31,8 +43,8 @@ def leading_factors(matrix: np.ndarray, count: int, seed: int) -> np.ndarray:
         rng = np.random.default_rng(seed)
         image = rng.standard_normal((len(matrix), width), dtype=np.float32)
         for _ in range(POWER_ITERATIONS):
-            image = matrix @ qr(matrix.T @ image, mode="economic", check_finite=False)[0]
-        matrix = qr(image, mode="economic", check_finite=False)[0].T @ matrix
+            image = _product(matrix, _orthonormal(_product(matrix.T, image)))
+        matrix = _product(matrix.T, _orthonormal(image)).T
     return principal_mixes(matrix, min(count, width)) @ matrix
 
 

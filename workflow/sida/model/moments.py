@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from sida.core.groups import capped_sample, sum_by_group
+from sida.core.parallel import THREADS, each
 from sida.model.constants import FITTING
 from sida.model.factors import leading_factors, principal_mixes
 from sida.model.features import chunks, unit_rows
@@ -63,11 +64,15 @@ class Moments:
         """A sample's groups, its residuals in units of the spread, and that spread."""
         rows = np.flatnonzero(self.groups >= 0)
         rows = rows[capped_sample(self.groups[rows], cells, np.random.default_rng(self.seed))]
-        residuals = self.profiles[rows].toarray()
-        for chunk in chunks(len(rows), 128):
-            residuals[chunk] -= self.means[self.groups[rows[chunk]]]
-        noise = np.einsum("ij,ij->j", residuals, residuals) / len(rows)
-        least = LEAST_VARIANCE * self.means.var(axis=0).mean() + TINY
+        residuals, means = np.empty((len(rows), self.profiles.shape[1]), np.float32), self.means
+
+        def fill(chunk: slice) -> np.ndarray:
+            own = self.profiles[rows[chunk]].toarray(out=residuals[chunk])
+            own -= means[self.groups[rows[chunk]]]
+            return np.einsum("ij,ij->j", own, own)
+
+        noise = np.sum(each(fill, chunks(len(rows), 512), THREADS.get()), axis=0) / len(rows)
+        least = LEAST_VARIANCE * self.means[:: 1 + len(self.means) // 256].var(axis=0).mean() + TINY
         spread = np.sqrt(noise + FITTING.variance_floor * noise.mean() + least, dtype=np.float32)
         residuals /= spread
         return (

@@ -130,7 +130,7 @@ def plan(study: Study, method: str, holdout: str, seed: int) -> dict[str, Any]:
     elif holdout == "labelled":
         step = "rank_genes"
     elif holdout == "folds":
-        options["queries"] = study["mapping"]["queries"]
+        options |= {"queries": study["mapping"]["queries"], "sample": study["mapping"]["cells"]}
     elif holdout == "scoreboard":
         options |= {"unlabelled": entry.runs_unlabelled, "supervised": entry.supervised}
         options["sample"] = study["scoreboard"]["cells"]

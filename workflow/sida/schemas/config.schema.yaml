@@ -96,10 +96,10 @@ $defs:
           description: "`all`, or some of `methods`. A supervised method is trained six more times per seed."
           <<: *some_methods
         cells:
-          description: Fit the scoreboard's methods on a sample of about this many cells, from the largest batches. By default they are fitted on all.
+          description: Fit the scoreboard's methods on a sample of about this many cells, from the largest batches. `null` fits them on all.
           type: [integer, "null"]
           minimum: 1000
-          default: null
+          default: 50000
     mapping:
       description: Leave-one-batch-out mapping.
       type: object
@@ -117,6 +117,11 @@ $defs:
           description: Batches whose gene space the atlas is projected to, given in the same way. The work is queries times targets.
           <<: *batches
           default: 5
+        cells:
+          description: Above this many cells, each batch is thinned to its share of them before it is mapped or fitted on.
+          type: integer
+          minimum: 1000
+          default: 50000
         centring:
           description: Whose gene means are subtracted from the query. The paper's scanpy used the query's.
           enum: [reference, query]

@@ -16,7 +16,7 @@ import zarr
 from anndata.experimental import IOSpec, read_dispatched, read_elem_lazy
 from scipy import sparse
 
-ROOM = 20_000_000
+ROOM = 75_000_000
 """The most stored values of a matrix that is read whole, where it could stay on disk."""
 BLOCK_VALUES = 4_000_000
 MATRICES = ("/X", "/raw/X", "/layers/", "/obsp/")

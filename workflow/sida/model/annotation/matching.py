@@ -48,7 +48,8 @@ class Matching:
     def centroids(self) -> tuple[np.ndarray, Means]:
         """The codes of the types so far, and their means once batches are shifted."""
         placed = self.types >= 0
-        codes, at = np.unique(self.types[placed], return_inverse=True)
+        codes = np.flatnonzero(np.bincount(self.types[placed]))
+        at = np.searchsorted(codes, self.types[placed])
         weights, groups = self._weights[placed], self.groups
         total = np.bincount(at, weights).astype(np.float32)
         errors = np.bincount(at, weights**2 * groups.errors[placed]) / total**2
@@ -56,9 +57,8 @@ class Matching:
         return codes, Means(means, errors, np.bincount(at, groups.sizes[placed]))
 
     def _count(self, rows: np.ndarray, sign: int) -> None:
-        np.add.at(
-            self._sums, self.types[rows], sign * self._weights[rows, None] * self._shifted[rows]
-        )
+        for row in rows:
+            self._sums[self.types[row]] += sign * self._weights[row] * self._shifted[row]
 
     def _match(self, rows: np.ndarray, by_expression: bool) -> np.ndarray:
         (codes, types), groups = self.centroids(), self.groups.take(rows)
@@ -135,7 +135,8 @@ class Matching:
             if (self.types >= 0).any():
                 self.types[rows] = self._match(rows, by_expression)
             new = rows[self.types[rows] < 0]
-            self.types[new] = np.setdiff1d(np.arange(len(self.types)), self.types)[: len(new)]
+            free = np.bincount(self.types + 1, minlength=len(self.types) + 1)[1:] == 0
+            self.types[new] = np.flatnonzero(free)[: len(new)]
             self._sums[self.types[new]] = 0
             self._count(rows, 1)
 

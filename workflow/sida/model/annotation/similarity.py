@@ -15,6 +15,10 @@ ROUNDS = 3
 TINY = 1e-9
 
 
+def _squares(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows)
+
+
 class Means(NamedTuple):
     """Means in units of each gene's spread."""
 
@@ -24,16 +28,17 @@ class Means(NamedTuple):
     sizes: np.ndarray
 
     def centre(self) -> np.ndarray:
-        return np.average(self.means, axis=0, weights=group_weights(self.sizes).astype("f4"))
+        weights = group_weights(self.sizes).astype(np.float32)
+        return weights @ self.means / weights.sum()
 
     def radius(self) -> float:
         """The usual squared distance from the centre."""
-        squares = np.square(self.means - self.centre()).sum(axis=1) - self.errors
+        squares = _squares(self.means - self.centre()) - self.errors
         return float(np.average(np.maximum(squares, TINY), weights=group_weights(self.sizes)))
 
     def departures(self) -> np.ndarray:
         """Squared distances from the mean of all their cells."""
-        return np.square(self.means - np.average(self.means, 0, self.sizes)).sum(axis=1)
+        return _squares(self.means - self.pooled().means)
 
     def squared_distances(self) -> np.ndarray:
         products = self.means @ self.means.T
@@ -49,7 +54,11 @@ class Means(NamedTuple):
 
     def pooled(self) -> "Means":
         shares = self.sizes[None] / self.sizes.sum()
-        return Means(shares @ self.means, shares**2 @ self.errors, self.sizes.sum(keepdims=True))
+        return Means(
+            shares.astype(np.float32) @ self.means,
+            shares**2 @ self.errors,
+            self.sizes.sum(keepdims=True),
+        )
 
     def take(self, rows: np.ndarray) -> "Means":
         return Means._make(part[rows] for part in self)
@@ -65,10 +74,11 @@ class Dissimilarities(NamedTuple):
 def compare(groups: Means, shifts: np.ndarray | float, types: Means) -> Dissimilarities:
     centre = types.centre()
     own, theirs = groups.means - shifts - centre, types.means - centre
-    lengths = np.maximum(np.square(own).sum(axis=1) - groups.errors, TINY)
-    usual = np.maximum(np.square(theirs).sum(axis=1) - types.errors, TINY)
-    dissimilarity = 1 - 2 * own @ theirs.T / (lengths[:, None] + usual)
-    strong = lengths > FITTING.least_strength * types.radius()
+    lengths = np.maximum(_squares(own) - groups.errors, TINY)
+    usual = np.maximum(_squares(theirs) - types.errors, TINY)
+    dissimilarity = 1 - 2 * (own @ theirs.T) / (lengths[:, None] + usual)
+    radius = np.average(usual, weights=group_weights(types.sizes))
+    strong = lengths > FITTING.least_strength * radius
     return Dissimilarities(dissimilarity, strong & (groups.sizes >= FITTING.evidence_cells))
 
 
@@ -82,7 +92,7 @@ def batch_shift(
     residuals = groups.means - types.means[matches]
     weights = group_weights(groups.sizes) * group_weights(types.sizes[matches]) * (matches >= 0)
     # A wrong match lies far from its type, so the same total weight is dealt by closeness.
-    closeness = weights / (np.square(residuals).sum(axis=1) + TINY)
+    closeness = weights / (_squares(residuals) + TINY)
     weights = closeness * weights.sum() / (closeness.sum() or 1)
     weights = np.vstack([weights, weights * ~((matches[:, None] == matches) | alike)]).astype("f4")
     shifts = weights @ residuals
