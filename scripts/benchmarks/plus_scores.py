@@ -29,6 +29,10 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "states": {"states": False},
     "spreads": {"spreads": False},
 }
+CONSTANT_ABLATIONS = {
+    "denoising": {"outside_share": 1.0},
+    "private populations": {"private_ratio": np.inf},
+}
 Rows = dict[str, dict[str, float]]
 
 
@@ -54,8 +58,17 @@ def ablation(board: Scoreboard) -> Rows:
         f"without {name}": metrics.score(board, partial(embed, seed=board.seed, **settings))
         for name, settings in ABLATIONS.items()
     }
-    with patch.dict(vars(FITTING), outside_share=1.0):
-        return rows | {"without denoising": metrics.score(board, partial(embed, seed=board.seed))}
+    for name, constants in CONSTANT_ABLATIONS.items():
+        with patch.dict(vars(FITTING), constants):
+            rows[f"without {name}"] = metrics.score(board, partial(embed, seed=board.seed))
+    return rows
+
+
+def sampled(board: Scoreboard) -> Rows:
+    """The way of a large input, with a sample that is thinned to scale."""
+    few = {"fitted_cells": [len(board.cells) // 2] * 2, "fitted_per_label": 40, "wave_cells": 1_000}
+    with patch.dict(vars(FITTING), few, fitted_whole=1.0):
+        return {"half of the cells": metrics.score(board, partial(embed, seed=board.seed))}
 
 
 def labels(board: Scoreboard) -> Rows:
@@ -92,7 +105,7 @@ def names(board: Scoreboard, original: np.ndarray) -> Rows:
 
 def main() -> None:
     parts: dict[str, Callable[..., Rows]] = {
-        p.__name__: p for p in (scores, ablation, labels, names)
+        p.__name__: p for p in (scores, ablation, sampled, labels, names)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")

@@ -1,22 +1,48 @@
 """Make a large synthetic data set by resampling and thinning real cells, with batch effects.
 
 Each batch has its own mix of types, and its own chance of keeping a count of each gene.
-Half of the `label` column is hidden; `cell_type` has every label.
+Half of the `label` column is hidden; `cell_type` has every label. `condition` has no effect.
 """
 
 import argparse
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import anndata as ad
 import h5py
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from sida.core.files import atomic
+from sida.model.features import chunks
 
 GENES = 15_000
-KEPT_SHARE = 0.4
 MIX_EFFECT = 0.5  # a standard deviation, on the log scale
+SUBTYPE_GENES = 20
+
+
+def _thinned(
+    counts: sparse.csr_matrix, kept: float, effect: float, rows: np.ndarray, seed: int
+) -> sparse.csr_matrix:
+    rng, block = np.random.default_rng(seed), counts[rows]
+    chances = np.minimum(kept * rng.lognormal(0, effect, counts.shape[1]), 1)
+    block.data = np.minimum(rng.binomial(block.data, chances[block.indices]), 255).astype(np.uint8)
+    block.eliminate_zeros()
+    return block
+
+
+def _with_subtypes(
+    counts: sparse.csr_matrix, types: pd.Categorical, count: int, rng: np.random.Generator
+) -> tuple[sparse.csr_matrix, pd.Categorical]:
+    """Each type is cut at random, and each part gains counts in a few genes of its own."""
+    parts = -(-count // len(types.categories))
+    codes = types.codes.astype(int) * parts + rng.integers(parts, size=len(types))
+    genes = rng.integers(counts.shape[1], size=(codes.max() + 1, SUBTYPE_GENES))[codes].ravel()
+    places = np.repeat(np.arange(len(types)), SUBTYPE_GENES), genes
+    added = sparse.csr_matrix((rng.poisson(5, len(genes)), places), counts.shape)
+    return counts + added, pd.Categorical([f"type{code}" for code in codes])
 
 
 def main() -> None:
@@ -26,10 +52,19 @@ def main() -> None:
     parser.add_argument("batches", type=int)
     parser.add_argument("effect", type=float, help="the standard deviation of the log chances")
     parser.add_argument("output", type=Path)
+    parser.add_argument("--deep", action="store_true", help="about 2,000 genes a cell, and not 600")
+    parser.add_argument("--types", type=int, help="cut the real ones into about so many")
+    parser.add_argument("--compact", action="store_true", help="three bytes a value, and not eight")
     arguments = parser.parse_args()
     real, rng = ad.read_h5ad(arguments.source), np.random.default_rng(0)
     real = real[:, np.sort(np.argsort(-real.X.getnnz(axis=0), kind="stable")[:GENES])].copy()
     counts, types = real.X.tocsr().astype(np.int32), real.obs["cell_type"].astype("category").array
+    if arguments.deep:  # each cell is summed with another of its type
+        order = np.lexsort((rng.random(len(types)), types.codes))
+        partners = np.where(np.diff(types.codes[order], append=-1) == 0, np.roll(order, -1), order)
+        counts = counts + counts[partners[np.argsort(order)]]
+    if arguments.types:
+        counts, types = _with_subtypes(counts, types, arguments.types, rng)
 
     drawn = []
     for batch in np.array_split(np.arange(arguments.cells), arguments.batches):
@@ -40,25 +75,32 @@ def main() -> None:
     obs = pd.DataFrame(
         {
             "batch": pd.Categorical.from_codes(batches, names),
+            "condition": pd.Categorical.from_codes(batches % 2, ["even", "odd"]),
             "cell_type": types[np.concatenate(drawn)],
         }
     ).rename(index="cell{}".format)
     obs["label"] = obs["cell_type"].mask(rng.random(len(obs)) < 0.5)
 
-    with atomic(arguments.output) as scratch:
+    thin = partial(_thinned, counts, 0.9 if arguments.deep else 0.4, arguments.effect)
+    kinds = (np.uint8, np.uint16) if arguments.compact else (np.float32, np.int32)
+    with atomic(arguments.output) as scratch, ThreadPoolExecutor() as pool:
         ad.AnnData(obs=obs, var=real.var[[]]).write_h5ad(scratch)
         with h5py.File(scratch, "a") as file:
-            for rows in drawn:
-                factors = rng.lognormal(0, arguments.effect, real.n_vars)
-                chances = np.minimum(KEPT_SHARE * factors, 1)
-                block = counts[rows]
-                block.data = rng.binomial(block.data, chances[block.indices]).astype(np.float32)
-                block.eliminate_zeros()
-                if "X" in file:
-                    ad.io.sparse_dataset(file["X"]).append(block)
-                else:
-                    ad.io.write_elem(file, "X", block)
-            print(f"{len(obs):,} synthetic cells, {len(file['X/data']):,} non-zero values")
+            matrix, sizes = file.create_group("X"), [np.zeros(1, dtype=np.int64)]
+            shape = {"shape": (len(obs), real.n_vars)}
+            matrix.attrs.update(
+                shape | {"encoding-type": "csr_matrix", "encoding-version": "0.1.0"}
+            )
+            for name, kind in zip(("data", "indices"), kinds, strict=True):
+                matrix.create_dataset(name, (0,), kind, maxshape=(None,), chunks=(1 << 18,))
+            for some in chunks(len(drawn), 4):
+                for block in pool.map(thin, drawn[some], range(len(drawn))[some]):
+                    sizes.append(np.diff(block.indptr))
+                    for name, stored in matrix.items():
+                        stored.resize((len(stored) + block.nnz,))
+                        stored[-block.nnz :] = getattr(block, name).astype(stored.dtype)
+            matrix["indptr"] = np.cumsum(np.concatenate(sizes))
+            print(f"{len(obs):,} synthetic cells, {len(matrix['data']):,} non-zero values")
 
 
 if __name__ == "__main__":

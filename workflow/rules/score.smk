@@ -58,7 +58,7 @@ rule scoreboard:
     params:
         max_cells=option("max_cells"),
         seeds=lambda wildcards: contents.seeds(study(wildcards), wildcards.method),
-        sample=option("scoreboard", "cells"),
+        sample=lambda wildcards: contents.scoreboard_cells(study(wildcards)),
         code=code("scoreboard"),
     script:
         "../scripts/scoreboard.py"

@@ -22,8 +22,10 @@ with job(snakemake):
         fitted = (
             [r.embedding for r in store.load_results(files.spoiled[at])] if files.spoiled else []
         )
-        given = store.load_embedding(files.given[at]) if files.given else fitted.pop()
-        given = given[rows] if files.given and rows is not None else given
+        if fitted and (rows is not None or not files.given):
+            given = fitted.pop()
+        else:
+            given = store.load_embedding(files.given[at])[slice(None) if rows is None else rows]
         runs = {
             method: dict.fromkeys(board.holdouts, given) | dict(zip(SPOILED, fitted, strict=False))
         }

@@ -144,13 +144,14 @@ def on_scoreboard(
     unlabelled: bool = False,
     supervised: bool = True,
     sample: int | None = None,
+    given: bool = False,
 ) -> Iterator[Holdout]:
-    """What one job fits. On a sample, the fit with the labels as given is the last of them."""
+    """What one job fits. On a sample, or with `given`, the last has the labels as given."""
     rows = sample_rows(cells, sample)
     cells = cells if rows is None else cells.subset(rows)
     if supervised:
         yield from spoiled(cells, seed, unlabelled)
-    if sample:
+    if given or rows is not None:
         yield as_given(cells, seed)
 
 

@@ -13,6 +13,9 @@ from sida.model.factors import leading_factors
 from sida.model.features import unit_rows
 from sida.model.moments import group_means
 
+ITERATIONS = 5
+"""These components decide what is kept of the cells, so they must have settled."""
+
 
 @dataclass(frozen=True, eq=False)
 class Projection:
@@ -55,14 +58,16 @@ def expression_axes(
     def components(rows: np.ndarray) -> np.ndarray:
         block = logged[rows].toarray()
         block -= means[batch_codes[rows] if pooled else batch_codes[rows[0]]]
-        return leading_factors(block, FITTING.axes_per_batch, run.seed) / len(rows) ** 0.5
+        return (
+            leading_factors(block, FITTING.axes_per_batch, run.seed, ITERATIONS) / len(rows) ** 0.5
+        )
 
     factors = each(components, drawn, run.threads)
     between = (means - np.average(means, axis=0, weights=sizes)) * np.sqrt(sizes)[:, None]
     weighted = [f * size**0.5 for f, size in zip(factors, np.bincount(pools).tolist(), strict=True)]
     stacked = np.vstack([*weighted, between], dtype=np.float32)
     # Twice the count, because the spectrum is flat where it is cut.
-    directions = unit_rows(leading_factors(stacked, 2 * count, run.seed)[:count])
+    directions = unit_rows(leading_factors(stacked, 2 * count, run.seed, ITERATIONS)[:count])
     own = [] if pooled else list(zip(means, map(unit_rows, factors), strict=True))
     projection = Projection(np.ascontiguousarray(directions.T), np.zeros(1, "f4"), own)
     points = projection(logged, batch_codes)

@@ -11,8 +11,9 @@ class Fitting:
     """Those of the fit. A reference records them, and does not need them again."""
 
     # Samples, which bound the time
-    fitted_cells: int = 20_000
-    """With more, the fit is of a sample, in which each batch has an equal share of these."""
+    fitted_cells: tuple[int, int] = (20_000, 100_000)
+    fitted_share: float = 0.1
+    """The fit is of this share of the cells, within those bounds, and as many of each batch."""
     fitted_per_batch: int = 100
     fitted_per_label: int = 300
     """But at least so many, and `evidence_cells` of each label in each batch."""
@@ -21,7 +22,7 @@ class Fitting:
     own_axes_cells: int = 1_000
     """If the sample has fewer of some batch, batches are dealt into `pools` for their axes."""
     pools: int = 10
-    lump_cells: int = 100
+    lump_cells: int = 250
     """A sample with so many of a group can rule out that it holds a second type."""
     wave_cells: int = 12_000
     most_wave_cells: int = 50_000

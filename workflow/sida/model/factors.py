@@ -33,7 +33,9 @@ def _orthonormal(columns: np.ndarray) -> np.ndarray:
     return qr(columns, mode="economic", check_finite=False)[0]
 
 
-def leading_factors(matrix: np.ndarray, count: int, seed: int) -> np.ndarray:
+def leading_factors(
+    matrix: np.ndarray, count: int, seed: int, iterations: int = POWER_ITERATIONS
+) -> np.ndarray:
     """At most `count` orthogonal rows F, longest first, such that FᵀF approximates MᵀM.
 
     By subspace iteration (Halko et al. 2011).
@@ -42,7 +44,7 @@ def leading_factors(matrix: np.ndarray, count: int, seed: int) -> np.ndarray:
     if len(matrix) > EXACT_UP_TO * width:
         rng = np.random.default_rng(seed)
         image = rng.standard_normal((len(matrix), width), dtype=np.float32)
-        for _ in range(POWER_ITERATIONS):
+        for _ in range(iterations):
             image = _product(matrix, _orthonormal(_product(matrix.T, image)))
         matrix = _product(matrix.T, _orthonormal(image)).T
     return principal_mixes(matrix, min(count, width)) @ matrix

@@ -11,7 +11,7 @@ def fitted_rows(cells: Cells, seed: int) -> np.ndarray | None:
     """Sorted rows, or None for all: as many of each batch, and enough of each label to judge it."""
     expression, rng = cells.expression, np.random.default_rng(seed)
     batch_codes, labels = expression.batch_codes, cells.label_codes + 1
-    budget = FITTING.fitted_cells
+    budget = int(np.clip(FITTING.fitted_share * len(cells), *FITTING.fitted_cells))
     if len(cells) <= budget:
         return None
     sizes = np.sort(np.bincount(batch_codes))

@@ -118,6 +118,10 @@ def split(study: Study, name: str) -> dict[str, Any]:
     return batches | {"name": name, "bits": stage["information"][name]}
 
 
+def scoreboard_cells(study: Study) -> int:
+    return study["scoreboard"]["cells"] or 50_000
+
+
 def plan(study: Study, method: str, holdout: str, seed: int) -> dict[str, Any]:
     """All of the config that one job of the rule `fit` uses."""
     entry, stage, step = catalogue.registry()[method], study["classification"], "integrate"
@@ -133,7 +137,7 @@ def plan(study: Study, method: str, holdout: str, seed: int) -> dict[str, Any]:
         options |= {"queries": study["mapping"]["queries"], "sample": study["mapping"]["cells"]}
     elif holdout == "scoreboard":
         options |= {"unlabelled": entry.runs_unlabelled, "supervised": entry.supervised}
-        options["sample"] = study["scoreboard"]["cells"]
+        options |= {"sample": scoreboard_cells(study), "given": bool(study["scoreboard"]["cells"])}
     used = holdout == "folds" or (holdout, seed) == ("given", study["seeds"][0])
     return {
         "holdouts": options,

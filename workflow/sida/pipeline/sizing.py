@@ -38,9 +38,5 @@ def trainings(holdouts: Mapping[str, Any]) -> int:
     if "repeats" in holdouts:
         return holdouts["repeats"] * (SEARCHED_SETTINGS if holdouts["validation"] else 1)
     if holdouts["kind"] == "scoreboard":
-        return (
-            SCOREBOARD_FITS * holdouts["supervised"]
-            + holdouts["unlabelled"]
-            + bool(holdouts["sample"])
-        )
+        return SCOREBOARD_FITS * holdouts["supervised"] + holdouts["unlabelled"] + holdouts["given"]
     return batch_count(holdouts.get("queries", 1))

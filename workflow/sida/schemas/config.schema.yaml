@@ -96,10 +96,10 @@ $defs:
           description: "`all`, or some of `methods`. A supervised method is trained six more times per seed."
           <<: *some_methods
         cells:
-          description: Fit the scoreboard's methods on a sample of about this many cells, from the largest batches. `null` fits them on all.
+          description: Fit the scoreboard's methods on a sample of about this many cells, from the largest batches. By default only supervised methods are, and only above 50,000.
           type: [integer, "null"]
           minimum: 1000
-          default: 50000
+          default: null
     mapping:
       description: Leave-one-batch-out mapping.
       type: object
