@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,10 +41,18 @@ def measure(command: Sequence[object], threads: int) -> Cost:
 
 
 def side_by_side(
-    commands: Mapping[str, Sequence[object]], runs: int, threads: int
+    commands: Mapping[str, Sequence[object]],
+    runs: int,
+    threads: int,
+    clear: Callable[[], None] = lambda: None,
 ) -> dict[str, Cost]:
     """Print and give each command's median cost. They take turns, to meet the same load."""
-    rounds = [[measure(command, threads) for command in commands.values()] for _ in range(runs)]
+
+    def anew(command: Sequence[object]) -> Cost:
+        clear()
+        return measure(command, threads)
+
+    rounds = [list(map(anew, commands.values())) for _ in range(runs)]
     medians = {}
     for name, costs in zip(commands, zip(*rounds, strict=True), strict=True):
         medians[name] = Cost(*map(statistics.median, zip(*costs, strict=True)))

@@ -1,20 +1,48 @@
-"""Time and peak memory of whole processes, side by side. Inputs are made in WORK and kept."""
+"""Time and peak memory of whole processes, as the table of docs/benchmarks.md.
+
+Each synthetic input is made in WORK, and deleted when its rows are done.
+"""
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import whole_workflow
 from processes import SIDA, side_by_side
 
 HERE = Path(__file__).parent
-SIZES = {"8k": (8_000, 10), "100k": (100_000, 100), "1m": (1_000_000, 100)}
+HEADER = "| Input | Command | s | GiB | Peer: s, GiB | Ratio | `hidden`, `mixing` |"
+
+
+class Input(NamedTuple):
+    title: str
+    making: tuple[object, ...]
+    """Cells, batches and batch effect, then options, for synthesise.py. Empty for the source."""
+    peer: bool = True
+    commands: bool = False
+    """Whether the other commands are timed too."""
+
+
+INPUTS = {
+    "real": Input("The real file", (), commands=True),
+    "100k": Input("100,000 in 100 batches", (100_000, 100, 0.5), commands=True),
+    "types": Input("The same, of 300 types", (100_000, 100, 0.5, "--types", 300)),
+    "batches": Input("100,000 in 1,000 batches", (100_000, 1_000, 0.5)),
+    "1m": Input("1,000,000 in 100", (1_000_000, 100, 0.5), commands=True),
+    "deep": Input(
+        "The same, 2,000 genes a cell †", (10**6, 100, 0.5, "--deep", "--compact"), False
+    ),
+    "strong": Input("1,000,000 in 100, strong effect †", (10**6, 100, 1.0, "--compact"), False),
+    "10m": Input("10,000,000 in 1,000, strong effect †", (10**7, 1_000, 1.0, "--compact"), False),
+}
 
 
 def script(name: str, *arguments: object) -> list[str]:
@@ -27,85 +55,105 @@ class Benchmark:
     work: Path
     runs: int
     threads: int
-    effect: float
 
     @property
     def output(self) -> Path:
         return self.work / "output.h5ad"
 
-    def compare(self, commands: Mapping[str, Sequence[object]]) -> None:
-        side_by_side(commands, self.runs, self.threads)
+    @contextmanager
+    def made(self, making: Sequence[object]) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self.work) as folder:
+            path = Path(folder) / "cells.h5ad"
+            if making:
+                subprocess.run(script("synthesise", self.source, path, *making), check=True)
+            yield path if making else self.source
 
-    def integrate(self, cells: Path, label: str = "label") -> list[object]:
-        keys = ["--batch", "batch", "--label", label, "--threads", self.threads]
-        return [SIDA, "integrate", cells, *keys, "-o", self.output]
+    def clear(self) -> None:
+        self.output.unlink(missing_ok=True)
+        shutil.rmtree(self.work / "report", ignore_errors=True)
 
-    def synthetic(self, size: str) -> Path:
-        path = self.work / f"synthetic_{size}_{self.effect}.h5ad"
-        if not path.exists():
-            making = script("synthesise", self.source, *SIZES[size], self.effect, path)
-            subprocess.run(making, check=True)
-        return path
+    def row(
+        self,
+        title: str,
+        name: str,
+        command: Sequence[object],
+        runs: int = 1,
+        peer: Sequence[object] = (),
+        scored: bool = False,
+    ) -> None:
+        commands = {"peer": peer, name: command} if peer else {name: command}
+        with redirect_stdout(sys.stderr):
+            costs = side_by_side(commands, runs, self.threads, self.clear)
+        own, cells = costs[name], ["", "", ""]
+        if theirs := costs.get("peer"):
+            cells[0] = f"{theirs.seconds:.1f}, {theirs.peak_gib:.1f}"
+            cells[1] = f"{own.seconds / theirs.seconds:.2f}"
+        if scored:
+            scores = subprocess.check_output(script("score_output", self.output, "sida_plus"))
+            cells[2] = ", ".join(f"{float(score):.3f}" for score in scores.split())
+        cells = [title, name, f"{own.seconds:.1f}", f"{own.peak_gib:.1f}", *cells]
+        print(f"| {' | '.join(cells)} |", flush=True)
+        self.clear()
 
-    def score(self, method: str = "sida_plus") -> None:
-        subprocess.run(script("score_output", self.output, method), check=True)
+    def rows(self, case: Input, every_command: bool) -> None:
+        with self.made(case.making) as cells:
+            keys = [cells, "--batch", "batch", "--label", "label" if case.making else "cell_type"]
+            out, model = ["-o", self.output], self.work / "reference.sida"
+            integrate = [SIDA, "integrate", *keys, *out]
+            peer = script("scanpy_harmony", cells, self.output) if case.peer else ()
+            runs = self.runs if cells.stat().st_size < 1e9 else 1
+            self.row(case.title, "`integrate`", integrate, runs, peer, bool(case.making))
+            others: dict[str, Sequence[object]] = {
+                "`integrate --model`": [*integrate, "--model", model],
+                "`map`": [SIDA, "map", model, *keys[:3], *out, "--threads", self.threads],
+                "`extend`": [SIDA, "extend", model, *keys, "-o", self.work / "grown.sida"],
+                "`check`": [SIDA, "check", *keys],
+                "`labels`": [SIDA, "labels", *keys],
+                "`report`": [SIDA, "report", *keys, "-o", self.work / "report"],
+            }
+            if case.making:
+                others["`integrate --condition`"] = [*integrate, "--condition", "condition"]
+                for name in ("integrate", "evaluate"):
+                    others[f"`sida.{name}`, backed"] = script("from_python", name, cells)
+            for name, command in others.items() if case.commands and every_command else ():
+                self.row("", name, command)
 
-    def help(self) -> None:
-        self.compare({"sida --help": [SIDA, "--help"]})
-
-    def beside_harmony(self, size: str) -> None:
-        cells = self.synthetic(size)
-        peer = script("scanpy_harmony", cells, self.output)
-        self.compare({"scanpy and Harmony": peer, "sida integrate": self.integrate(cells)})
-        self.score()
-        baseline = [*self.integrate(cells), "--method", "unintegrated"]
-        subprocess.run(list(map(str, baseline)), check=True)
-        self.score("unintegrated")
-
-    def beside_scanvi(self) -> None:
-        ours = self.integrate(self.source, "cell_type")
-        self.compare({"scVI and scANVI": [*ours, "--method", "scanvi"], "sida integrate": ours})
-
-    def million(self) -> None:
-        cells, model = self.synthetic("1m"), self.work / "reference.sida"
-        self.compare({"sida integrate": self.integrate(cells)})
-        self.score()
-        saving = [*self.integrate(self.synthetic("8k")), "--model", model]
-        subprocess.run(list(map(str, saving)), check=True)
-        self.compare({"sida map": [SIDA, "map", model, cells, "-o", self.output]})
+    def scanvi(self) -> None:
+        keys = ["--batch", "batch", "--label", "cell_type", "-o", self.output]
+        ours = [SIDA, "integrate", self.source, *keys]
+        self.row(
+            "The real file, beside scANVI", "`integrate`", ours, 1, [*ours, "--method", "scanvi"]
+        )
 
     def workflow(self) -> None:
         folder = Path(tempfile.mkdtemp(prefix="workflow_", dir=self.work))
-        whole_workflow.run(folder, self.synthetic("100k"), self.synthetic("8k"), self.threads)
-
-
-CASES: dict[str, Callable[[Benchmark], None]] = {
-    "help": Benchmark.help,
-    "8k": partial(Benchmark.beside_harmony, size="8k"),
-    "100k": partial(Benchmark.beside_harmony, size="100k"),
-    "1m": Benchmark.million,
-    "scanvi": Benchmark.beside_scanvi,
-    "workflow": Benchmark.workflow,
-}
+        with self.made(INPUTS["100k"].making) as cells, self.made((8_000, 10, 0.5)) as query:
+            whole_workflow.run(folder, cells, query, self.threads)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("source", type=Path, help="real counts, with obs 'batch' and 'cell_type'")
-    parser.add_argument("work", type=Path, help="a folder; 1m takes about 20 GB")
-    parser.add_argument("cases", nargs="+", choices=CASES, help="scanvi needs scvi-tools")
-    parser.add_argument("--runs", type=int, default=3, help="the workflow runs once")
+    parser.add_argument("work", type=Path, help="a folder; 10m takes 40 GB")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=[*INPUTS, "scanvi", "workflow"],
+        default=list(INPUTS),
+        help="the last two run only when named; scanvi needs scvi-tools",
+    )
+    parser.add_argument("--integrate-only", action="store_true", help="time no other command")
+    parser.add_argument("--runs", type=int, default=5, help="of integrate, on inputs under 1 GB")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
-    parser.add_argument("--effect", type=float, default=0.5, help="the size of the batch effect")
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
-    benchmark = Benchmark(
-        arguments.source, arguments.work, arguments.runs, arguments.threads, arguments.effect
-    )
-    for case in arguments.cases:
-        print(f"== {case}", flush=True)
-        CASES[case](benchmark)
-        benchmark.output.unlink(missing_ok=True)
+    benchmark = Benchmark(arguments.source, arguments.work, arguments.runs, arguments.threads)
+    print(HEADER, "|---" * (HEADER.count("|") - 1) + "|", sep="\n")
+    for name in arguments.only:
+        if name in INPUTS:
+            benchmark.rows(INPUTS[name], not arguments.integrate_only)
+        else:
+            getattr(benchmark, name)()
 
 
 if __name__ == "__main__":

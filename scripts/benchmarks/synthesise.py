@@ -5,6 +5,7 @@ Half of the `label` column is hidden; `cell_type` has every label. `condition` h
 """
 
 import argparse
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -48,10 +49,10 @@ def _with_subtypes(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path, help="an h5ad file of counts, with obs['cell_type']")
+    parser.add_argument("output", type=Path)
     parser.add_argument("cells", type=int)
     parser.add_argument("batches", type=int)
     parser.add_argument("effect", type=float, help="the standard deviation of the log chances")
-    parser.add_argument("output", type=Path)
     parser.add_argument("--deep", action="store_true", help="about 2,000 genes a cell, and not 600")
     parser.add_argument("--types", type=int, help="cut the real ones into about so many")
     parser.add_argument("--compact", action="store_true", help="three bytes a value, and not eight")
@@ -59,10 +60,11 @@ def main() -> None:
     real, rng = ad.read_h5ad(arguments.source), np.random.default_rng(0)
     real = real[:, np.sort(np.argsort(-real.X.getnnz(axis=0), kind="stable")[:GENES])].copy()
     counts, types = real.X.tocsr().astype(np.int32), real.obs["cell_type"].astype("category").array
-    if arguments.deep:  # each cell is summed with another of its type
+    if arguments.deep:  # each cell is summed with two others of its type
         order = np.lexsort((rng.random(len(types)), types.codes))
         partners = np.where(np.diff(types.codes[order], append=-1) == 0, np.roll(order, -1), order)
-        counts = counts + counts[partners[np.argsort(order)]]
+        partners = partners[np.argsort(order)]
+        counts = counts + counts[partners] + counts[partners[partners]]
     if arguments.types:
         counts, types = _with_subtypes(counts, types, arguments.types, rng)
 
@@ -100,7 +102,7 @@ def main() -> None:
                         stored.resize((len(stored) + block.nnz,))
                         stored[-block.nnz :] = getattr(block, name).astype(stored.dtype)
             matrix["indptr"] = np.cumsum(np.concatenate(sizes))
-            print(f"{len(obs):,} synthetic cells, {len(matrix['data']):,} non-zero values")
+            print(f"{len(obs):,} synthetic cells, {len(matrix['data']):,} values", file=sys.stderr)
 
 
 if __name__ == "__main__":

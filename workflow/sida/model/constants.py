@@ -21,6 +21,8 @@ class Fitting:
     """A sample of more than this share saves nothing."""
     own_axes_cells: int = 1_000
     """If the sample has fewer of some batch, batches are dealt into `pools` for their axes."""
+    most_own_axes: int = 200
+    """So they are if there are more batches than this."""
     pools: int = 10
     lump_cells: int = 250
     """A sample with so many of a group can rule out that it holds a second type."""
@@ -90,6 +92,8 @@ class Fitting:
     """Its cells must then show this share of the variance that two of them would give."""
     unnamed_ratio: float = 1.75
     """A new type lies this much further from any known one than its batch's other groups do."""
+    cohesion: float = 0.88
+    """And this share of its cells is more like the others than like any known type."""
     cells_per_cluster: int = 20
     most_clusters: int = 15
 

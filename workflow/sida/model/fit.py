@@ -162,6 +162,7 @@ def integrate(
     sample = cells if rows is None else cells.sample(rows)
     logged, batch_codes = sample.expression.logged_variable, sample.expression.batch_codes
     pooled = any(are_thin(batch_codes, every.batch_codes, FITTING.own_axes_cells))
+    pooled |= len(every.batch_names) > FITTING.most_own_axes
     projection, points = expression_axes(logged, batch_codes, dimensions, run, pooled)
     read, found, tables = BlockReader(every.variable, projection), None, {}
     if len(cells.types) > 1:

@@ -174,7 +174,14 @@ def match_groups(
     raw = compare(centroids, 0, types).dissimilarity[np.arange(len(own)), own]
     raw = raw[(np.bincount(own)[own] > 1) & (centroids.sizes >= FITTING.evidence_cells)]
     effect = float(np.median(raw)) if len(raw) else np.inf
-    new = unnamed_types(scaled(found), batch_codes[found.first], types, known, effect)
+    new = unnamed_types(
+        scaled(found),
+        batch_codes[found.first],
+        types,
+        known,
+        effect,
+        lambda at: profiles[clusters == at].toarray() / spread,
+    )
     new = np.append(new, -1)[clusters]
     return _with_unnamed(groups, new, batch_codes) if new.max() >= 0 else groups
 

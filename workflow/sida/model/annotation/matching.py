@@ -63,9 +63,9 @@ class Matching:
     def _match(self, rows: np.ndarray, by_expression: bool) -> np.ndarray:
         (codes, types), groups = self.centroids(), self.groups.take(rows)
         voters = (self.types >= 0) & ~self.own_names
-        votes = np.zeros((len(self.distinct), len(codes)))
-        places = (self.names[voters], np.searchsorted(codes, self.types[voters]))
-        np.add.at(votes, places, self._weights[voters])
+        places = self.names[voters] * len(codes) + np.searchsorted(codes, self.types[voters])
+        votes = np.bincount(places, self._weights[voters], len(self.distinct) * len(codes))
+        votes = votes.reshape(-1, len(codes))
         own = votes[self.names[rows]]
         matches = named = np.where(own.any(axis=1), own.argmax(axis=1), -1)
         if by_expression:

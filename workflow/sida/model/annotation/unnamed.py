@@ -1,9 +1,11 @@
 """Finding, among unlabelled cells, the populations that no label names."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from sida.core.groups import rows_by_group
-from sida.model.annotation.similarity import ROUNDS, Means, batch_shift, compare
+from sida.model.annotation.similarity import ROUNDS, TINY, Means, batch_shift, compare
 from sida.model.constants import FITTING
 from sida.model.factors import closeness, kmeans
 
@@ -51,23 +53,43 @@ def _novel(
     return far & (2 * alike @ (clusters.sizes * far) > alike @ clusters.sizes), clusters
 
 
+def _holds_together(cells: np.ndarray, shift: np.ndarray, types: Means) -> bool:
+    """Whether most cells point more nearly to the others' mean than to any type.
+
+    Noise can make a mixture of known types look like none, but each cell points to its own.
+    """
+    count, total = len(cells), cells.sum(axis=0)
+    others = (cells @ total - np.einsum("ij,ij->i", cells, cells)) / (count - 1)
+    known = types.means + shift
+    lengths = np.sqrt(np.maximum(np.square(known).sum(axis=1) - types.errors, TINY))
+    nearest = (cells @ known.T / lengths).max(axis=1)
+    held = np.count_nonzero(others / max(others.mean(), TINY) ** 0.5 > nearest)
+    return bool(held > FITTING.cohesion * (count + 1))
+
+
 def unnamed_types(
     clusters: Means,
     batches: np.ndarray,
     types: Means,
     shifts: dict[int, np.ndarray],
     batch_effect: float,
+    cells_of: Callable[[int], np.ndarray],
 ) -> np.ndarray:
     """For each cluster the number of its new type, or -1 if it is of a named one.
 
     `shifts` has the offsets of the batches that have labels, and `batch_effect` is the usual
-    dissimilarity of their groups from their types before they are shifted.
+    dissimilarity of their groups from their types before they are shifted. `cells_of` gives a
+    cluster's profiles, in the units of the means.
     """
     found, known = np.full(len(batches), -1), types
     for rows in rows_by_group(batches):
         novel, own = _novel(clusters.take(rows), shifts.get(batches[rows[0]]), types, batch_effect)
         for at in sorted(np.flatnonzero(novel), key=lambda at: -own.sizes[at]):
             one = own.take(np.array([at]))
+            if not _holds_together(
+                cells_of(rows[at]), clusters.means[rows[at]] - own.means[at], types
+            ):
+                continue
             distances = compare(one, 0, known).dissimilarity[0, len(types.sizes) :]
             if len(distances) and distances.min() < FITTING.new_type:
                 found[rows[at]] = distances.argmin()
