@@ -2,6 +2,7 @@ channels: [conda-forge]
 dependencies:
   - python=3.12
   - anndata=0.13.4
+  - dask-core
   - formulaic=1.2
   - jinja2=3.1
   - jsonschema=4
@@ -11,7 +12,6 @@ dependencies:
   - pandas=3.0.6
   - plotly
   - pooch=1.9.0
-  # scanpy.tl.ingest works with these three together.
   - scanpy=1.12.4
   - pynndescent=0.6.0
   - umap-learn=0.5.12

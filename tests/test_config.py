@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from sida.benchmark.holdouts import folds
-from sida.benchmark.mapping import ingest, routes
+from sida.benchmark.mapping import routes
 from sida.core.errors import InputError
 from sida.pipeline import sizing
 from sida.pipeline.config import load, studies
@@ -31,7 +31,7 @@ def test_a_collection_overrides_the_top_level_key_by_key():
 
 
 def test_by_default_the_mapping_does_not_grow_with_the_square_of_the_batches(monkeypatch):
-    monkeypatch.setattr(ingest, "transfer_labels", lambda atlas, known, query, *_: known[:12])
+    monkeypatch.setattr(routes, "transfer_labels", lambda atlas, known, query, *_: known[:12])
     mapping = studies(config(), "f")["c"]["mapping"]
 
     def mappings(batches):

@@ -16,8 +16,6 @@ from sida.core.fit import Run
 from sida.methods.runner import run_method
 from synthetic import make_cells
 
-pytestmark = pytest.mark.xdist_group("ingest")  # one process compiles it, once
-
 
 def test_weights_worked_by_hand():
     points = np.array([[0.0], [1], [2], [4]])
@@ -110,3 +108,25 @@ def test_the_search_for_large_inputs_finds_the_exact_neighbours(monkeypatch):
     near_distances, near_rows = neighbours.nearest(reference, query, 10)
     assert (rows[:, :, None] == near_rows[:, None]).any(axis=2).mean() > 0.95
     assert near_distances.mean() == pytest.approx(distances.mean(), rel=0.01)
+
+
+def test_the_vote_is_that_of_scanpy_s_ingest():
+    import anndata as ad
+    import scanpy as sc
+
+    from sida.benchmark.mapping.ingest import mapping_genes
+
+    cells = make_cells((400, 150))
+    logged, known = cells.expression.logged, cells.expression.batch_codes == 0
+    labels = np.random.default_rng(0).permutation(cells.labels[known])  # so that votes are close
+    dense, query = logged[known].toarray(), logged[~known]
+    genes = mapping_genes(lambda columns: dense[:, columns], query)
+    atlas = ad.AnnData(dense[:, genes], {"label": labels})
+    asked = ad.AnnData(query[:, genes].toarray())
+    sc.pp.pca(atlas, min(50, len(genes) - 1))
+    asked.obsm["on"] = (asked.X - atlas.X.mean(axis=0)) @ atlas.varm["PCs"]
+    atlas, asked = ad.AnnData(atlas.obsm["X_pca"], atlas.obs), ad.AnnData(asked.obsm["on"])
+    sc.pp.neighbors(atlas, 15, use_rep="X", method="gauss")
+    sc.tl.ingest(asked, atlas, obs="label", embedding_method=())
+    ours = transfer_labels(lambda columns: dense[:, columns], labels, query)
+    assert (ours == asked.obs["label"]).mean() > 0.9

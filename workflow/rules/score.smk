@@ -89,7 +89,7 @@ rule scoreboard_table:
 
 
 rule map_folds:
-    """All of a method's mappings share a job, since each process must first compile `ingest`."""
+    """All of a method's mappings share a job."""
     input:
         cells=CELLS,
         fit=folds_fit,

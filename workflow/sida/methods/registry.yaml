@@ -231,7 +231,11 @@ sida:
   citation: Sun & Qiu 2023, Communications Biology
   cost: 10
   gpu: true
-  settings: {steps: 7000, minibatch: 64, learning_rate: 0.002, cap: 800}
+  settings:
+    steps: 0  # 0 is 1,500 for each labelled batch
+    minibatch: 64
+    learning_rate: 0.002
+    cap: 800
 
 sida_plus:
   title: SIDA+

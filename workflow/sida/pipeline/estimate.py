@@ -7,15 +7,21 @@ from sida.pipeline.config import Study
 START_SECONDS = 2.0
 OTHER_JOBS = 12
 SECONDS_PER_10K = {"reading": 3.0, "scoreboard": 3.0, "metrics": 4.0, "umap": 5.0, "tsne": 25.0}
-COMPILING_SECONDS = {"umap": 7.0, "tsne": 0.0, "ingest": 25.0}
-MAPPING_SECONDS, CONDITION_SECONDS = 6.0, 20.0
+COMPILING_SECONDS = {"umap": 7.0, "tsne": 0.0}
+MAPPING_SECONDS, CONDITION_SECONDS = 2.0, 20.0
+USUAL_STEPS = 6_000
 LENGTHS = ("steps", "epochs")
 
 
 def _fit_seconds(study: Study, cells: int, method: str, holdout: str, seed: int) -> float:
     entry, plan = catalogue.registry()[method], contents.plan(study, method, holdout, seed)
     length = next(
-        (plan["settings"][k] / entry.settings[k] for k in LENGTHS if k in entry.settings), 1
+        (
+            plan["settings"][k] / (entry.settings[k] or USUAL_STEPS)
+            for k in LENGTHS
+            if plan["settings"].get(k)
+        ),
+        1,
     )
     fixed, per_10k = entry.seconds
     cells = min(cells, plan["holdouts"].get("sample") or cells)
@@ -40,7 +46,7 @@ def cpu_seconds(study: Study, cells: int) -> float:
         study["mapping"]["targets"]
     )
     routes = [route for route, _ in contents.mapped(study).values() if route != "direct"]
-    jobs += [COMPILING_SECONDS["ingest"] + MAPPING_SECONDS * pairs * cells / 1e4] * len(routes)
+    jobs += [MAPPING_SECONDS * pairs * min(cells, study["mapping"]["cells"]) / 1e4] * len(routes)
     jobs += [CONDITION_SECONDS] * study.get("conditions", False)
     return sum(jobs) + START_SECONDS * len(jobs)
 

@@ -8,7 +8,17 @@ from importlib import metadata
 from sida.version import VERSION
 
 PACKAGES = (
-    *("anndata", "harmonypy", "numpy", "opentsne", "pandas", "pydeseq2", "pynndescent", "scanpy"),
+    *(
+        "anndata",
+        "dask",
+        "harmonypy",
+        "numpy",
+        "opentsne",
+        "pandas",
+        "pydeseq2",
+        "pynndescent",
+        "scanpy",
+    ),
     *("scikit-learn", "scipy", "scvi-tools", "torch", "umap-learn", "xgboost", "xgboost-cpu"),
 )
 

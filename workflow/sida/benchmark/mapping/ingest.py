@@ -1,16 +1,20 @@
-"""Label transfer by `scanpy.tl.ingest`, prepared as in the SIDA paper."""
+"""Label transfer as by `scanpy.tl.ingest`, prepared as in the SIDA paper.
+
+That is a vote of 15 neighbours on the reference's components. Here the search is exact, which at
+these sizes is quicker than compiling scanpy's.
+"""
 
 from collections.abc import Callable
 
-import anndata as ad
 import numpy as np
 import pandas as pd
-import scanpy as sc
 from scipy import sparse
+from scipy.stats import mode
 from sklearn.decomposition import PCA
 
 from sida import preprocess
 from sida.core.cells import UNLABELLED
+from sida.core.neighbours import nearest
 
 Logged = Callable[[np.ndarray], np.ndarray]
 """Gives dense ln(1 + counts per 10,000) of all reference cells for some gene columns."""
@@ -43,10 +47,6 @@ def mapping_genes(reference: Logged, query: sparse.csr_matrix) -> np.ndarray:
     return np.sort(np.argsort(-scores)[: preprocess.VARIABLE_GENES])
 
 
-def _as_anndata(points: np.ndarray) -> ad.AnnData:
-    return ad.AnnData(np.ascontiguousarray(points, dtype=np.float32))
-
-
 def transfer_labels(
     reference: Logged,
     labels: np.ndarray,
@@ -54,21 +54,14 @@ def transfer_labels(
     centring: str = "reference",
     seed: int = 0,
 ) -> np.ndarray:
-    """A label for each query cell, from the labelled reference cells. `query` is log-normalised.
-
-    Both sides are projected here and handed to `ingest` as they are: left to itself, it centres
-    the query on the query's means or on the reference's, depending on scanpy's version.
-    """
+    """A label for each log-normalised query cell, from the labelled reference cells."""
     labelled, genes = labels != UNLABELLED, mapping_genes(reference, query)
     if labelled.sum() <= NEIGHBOURS:  # every cell would get the same voters
         return np.full(query.shape[0], pd.Series(labels[labelled]).mode()[0])
     known, asked = reference(genes)[labelled], query[:, genes]
     pca = PCA(min(preprocess.COMPONENTS, min(known.shape) - 1), random_state=seed)
-    atlas = _as_anndata(pca.fit_transform(known))
-    atlas.obs["label"] = pd.Categorical(labels[labelled])
+    atlas = pca.fit_transform(known)
     centre = pca.mean_ if centring == "reference" else np.asarray(asked.mean(axis=0)).ravel()
-    new = _as_anndata(asked @ pca.components_.T - centre @ pca.components_.T)
-    # ingest reads only the graph's distances; the Gaussian kernel spares compiling UMAP's.
-    sc.pp.neighbors(atlas, NEIGHBOURS, use_rep="X", method="gauss", random_state=seed)
-    sc.tl.ingest(new, atlas, obs="label", embedding_method=())
-    return new.obs["label"].to_numpy(dtype=str)
+    new = asked @ pca.components_.T - centre @ pca.components_.T
+    names, codes = np.unique(labels[labelled], return_inverse=True)
+    return names[mode(codes[nearest(atlas, new, NEIGHBOURS)[1]], axis=1).mode]

@@ -10,6 +10,7 @@ import pandas as pd
 from sida.benchmark.calls import agreement
 from sida.benchmark.holdouts import Batches, Holdout, chosen_batches
 from sida.benchmark.mapping.backproject import back_project
+from sida.benchmark.mapping.ingest import transfer_labels
 from sida.core.cells import UNLABELLED, Cells
 from sida.labels.hierarchy import true_labels
 from sida.model.reference import Reference
@@ -65,8 +66,6 @@ def predict(
         mapped = fold.reference.map_values(*holdout.test.widest)
         yield "", mapped.table["best_label"].to_numpy(dtype=str)
         return
-    from sida.benchmark.mapping.ingest import transfer_labels  # scanpy takes seconds to import
-
     most = targets if isinstance(targets, int) else None
     listed = chosen_batches(holdout.cells, "all" if most else targets, "mapping.targets")
     labels = true_labels(holdout.given)

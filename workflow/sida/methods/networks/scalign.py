@@ -20,7 +20,7 @@ WIDTHS = {"small": (128,), "large": (512, 256, 128)}
 DROPOUT = 0.3
 WEIGHT_PENALTY = 1e-4
 DECAY, DECAY_SHARE = 0.33, 0.6
-BISECTIONS = 12
+NEWTON_STEPS, LONGEST_STEP = 5, 1.5
 TINY = 1e-8
 LOWEST_LOGIT = -30.0
 
@@ -45,17 +45,21 @@ def affinities(points: torch.Tensor, perplexity: float) -> torch.Tensor:
     """Gaussian affinities with a zero diagonal, each row summing to 1 at the given perplexity."""
     count = len(points)
     target = math.log(max(min(perplexity, (count - 1) / 3), 1))
-    others = ~torch.eye(count, dtype=torch.bool, device=points.device)
-    squared = torch.cdist(points, points).square()[others].view(count, count - 1)
-    squared -= squared.amin(dim=1, keepdim=True)
+    lengths = points.square().sum(dim=1)
+    squared = (lengths[:, None] + lengths - 2 * points @ points.T).fill_diagonal_(math.inf)
+    squared = (squared - squared.amin(dim=1, keepdim=True)).fill_diagonal_(0)
     squared /= squared.mean(dim=1, keepdim=True) + TINY
-    log_precision = torch.full_like(squared[:, :1], 2.0)
-    for halving in range(BISECTIONS):
-        logs = (-squared * log_precision.exp()).clamp_(min=LOWEST_LOGIT).log_softmax(dim=1)
-        weights = logs.exp()
-        entropy = -(weights * logs).sum(dim=1, keepdim=True)
-        log_precision += (entropy - target).sign() * 4 / 2**halving
-    return points.new_zeros(count, count).masked_scatter(others, weights)
+    log_precision = torch.full_like(squared[:, :1], 1.5)
+    for last in torch.arange(NEWTON_STEPS + 1) == NEWTON_STEPS:
+        logits = (squared * -log_precision.exp()).clamp_(min=LOWEST_LOGIT)
+        weights = logits.exp().fill_diagonal_(0)
+        total = weights.sum(dim=1, keepdim=True)
+        if not last:  # the entropy's slope in the log precision is minus the logits' variance
+            mean = (weighted := weights * logits).sum(dim=1, keepdim=True) / total
+            variance = (weighted * logits).sum(dim=1, keepdim=True) / total - mean.square()
+            change = (total.log() - mean - target) / variance.clamp_(min=TINY)
+            log_precision += change.clamp_(-LONGEST_STEP, LONGEST_STEP)
+    return weights / total
 
 
 def walk_loss(out: torch.Tensor, back: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
@@ -87,7 +91,7 @@ def build_encoder(features: int, size: str, dimensions: int, batch_norm: bool) -
     layers: list[nn.Module] = []
     for before, after in pairwise((features, *WIDTHS[size])):
         norm = [nn.BatchNorm1d(after)] if batch_norm else []
-        layers += [nn.Linear(before, after), nn.ReLU(), *norm, nn.Dropout(DROPOUT)]
+        layers += [nn.Linear(before, after), nn.ReLU(), *norm, training.Dropout(DROPOUT)]
     layers.append(nn.Linear(WIDTHS[size][-1], dimensions))
     for layer in layers:
         if isinstance(layer, nn.Linear):
@@ -138,7 +142,8 @@ def integrate(
             drawn = [rng.permutation(members[batch])[:cells_per_batch] for batch in batches]
             rows, sizes = np.concatenate(drawn), [len(group) for group in drawn]
             points = training.tensor(matrix[rows], device)
-            embedded = network(points)
+            with training.halved(device):
+                embedded = network(points).float()
             loss = alignment_loss(points.split(sizes), embedded.split(sizes), perplexity)
             terms = {"walk": loss.item()}
             if label_weight:

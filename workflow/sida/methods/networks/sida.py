@@ -32,6 +32,7 @@ CONVOLUTIONS = (  # output channels, kernel, dropout after the ReLU
 CLASSIFICATION_WEIGHT = 0.4
 MATCHING_SHARE = 1 / 3  # the authors draw two pairs of different labels for each matching pair
 MARGIN = 1.0
+STEPS_PER_BATCH, FEWEST_BATCHES = 1_500, 3
 SMALLEST_SQUARED_DISTANCE = 1e-5
 
 
@@ -44,7 +45,7 @@ class Network(nn.Module):
             # 2-D with height 1 is the same convolution, and can run channels-last, which is faster.
             layers += [nn.Conv2d(channels, width, (1, kernel)), nn.ReLU(inplace=True)]
             if dropout:
-                layers.append(nn.Dropout(dropout))
+                layers.append(training.Dropout(dropout))
             channels, length = width, length - kernel + 1
         self.encoder = nn.Sequential(
             nn.Unflatten(1, (1, 1, COMPONENTS)),
@@ -54,7 +55,7 @@ class Network(nn.Module):
             nn.ReLU(),
         )
         self.head = nn.Sequential(
-            nn.Dropout(0.5), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 32), nn.ReLU()
+            training.Dropout(0.5), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 32), nn.ReLU()
         )
         self.classifier = nn.Linear(32, types)
         for layer in self.modules():
@@ -92,12 +93,18 @@ def capped_rows(cells: Cells, cap: int, rng: np.random.Generator) -> np.ndarray:
     return np.concatenate([rows[members[:cap]] for members in rows_by_group(groups)])
 
 
+def default_steps(batches: int) -> int:
+    """Each batch has its own axes, so the network has one more map to learn for each."""
+    return STEPS_PER_BATCH * max(batches, FEWEST_BATCHES)
+
+
 def integrate(
     cells: Cells, run: Run, *, steps: int, minibatch: int, learning_rate: float, cap: int
 ) -> Result:
     training.require_labels(cells, "sida")
     rng = np.random.default_rng(run.seed)
     rows = capped_rows(cells, cap, rng)
+    steps = steps or default_steps(len(set(cells.expression.batch_codes[rows])))
     with training.seeded(run) as device:
         scores = training.tensor(cells.expression.batch_pcs[rows], device)
         labels = torch.as_tensor(cells.label_codes[rows], device=device)
@@ -111,7 +118,8 @@ def integrate(
 
         def step(_: int) -> dict[str, float]:
             drawn = torch.as_tensor(rng.choice(len(rows), min(minibatch, len(rows)), replace=False))
-            encoded = network.encoder(scores[drawn])
+            with training.halved(device):
+                encoded = network.encoder(scores[drawn]).float()
             logits = network.classifier(network.head(encoded))
             classification = functional.cross_entropy(logits, labels[drawn])
             contrastive = contrastive_loss(encoded, labels[drawn], batches[drawn])

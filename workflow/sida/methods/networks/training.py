@@ -38,6 +38,29 @@ def seeded(run: Run) -> Iterator[torch.device]:
         torch.set_num_threads(threads)
 
 
+def halved(device: torch.device) -> torch.autocast:
+    """Products in bfloat16 on a CPU that has instructions for it, which are several times quicker.
+
+    Weights, their updates and the losses stay in single precision.
+    """
+    capable = hasattr(torch.cpu, "get_capabilities") and torch.cpu.get_capabilities().get(
+        "avx512_bf16"
+    )
+    return torch.autocast("cpu", torch.bfloat16, enabled=bool(capable) and device.type == "cpu")
+
+
+class Dropout(torch.nn.Dropout):
+    """PyTorch's takes a fifth of a step on a CPU, to draw its mask. This cuts each draw in four."""
+
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        if not self.training:
+            return input
+        draws = input.new_empty(-(-input.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+        numbers = draws.view(torch.int16).as_strided(input.shape, input.stride())
+        kept = numbers >= round(2**16 * self.p) - 2**15
+        return input * (kept.to(input.dtype) / (1 - self.p))
+
+
 def require_labels(cells: Cells, name: str) -> None:
     if len(cells.types) < 2:
         raise InputError(
