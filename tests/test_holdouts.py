@@ -17,7 +17,11 @@ WHOLE = make_cells(sizes=(240, 240, 240), types=4, genes=20)
 TRUTH = np.where(np.arange(720) < 30, "", WHOLE.labels)
 CELLS = Cells(WHOLE.expression, TRUTH, {"type0": "parent", "type1": "parent"})
 SPLIT = {"test": ["b2"], "validation": ["b1"]}
-BY_BATCH = {"folds": {"queries": ["b2"]}, "split": SPLIT | {"repeats": 2}, "pooled": SPLIT}
+BY_BATCH = {
+    "folds": {"sample": 10_000, "queries": ["b2"]},
+    "split": SPLIT | {"repeats": 2},
+    "pooled": SPLIT,
+}
 
 
 @pytest.mark.parametrize("kind", ["scoreboard", *BY_BATCH])

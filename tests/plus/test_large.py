@@ -42,7 +42,7 @@ QUICK = settings(max_examples=25, deadline=None, derandomize=True)
 def small_limits():
     few = {"fitted_cells": (600, 600), "fitted_per_batch": 20, "fitted_per_label": 30}
     with (
-        patch.dict(vars(FITTING), few, wave_cells=700, most_wave_cells=1000),
+        patch.dict(vars(FITTING), few, wave_cells=500, most_wave_cells=1000),
         patch.multiple(anndata_stores, ROOM=0, BLOCK_VALUES=50_000),
     ):
         yield
@@ -132,11 +132,15 @@ def test_cells_outside_the_sample_are_labelled_mixed_and_keep_their_response(tmp
 def test_a_population_that_one_batch_has_alone_stays_apart_outside_the_sample():
     study = STUDY[(STUDY.obs["condition"] == "ctrl") | (STUDY.obs["donor"] == "d0")].copy()
     study = study[(study.obs["condition"] == "ctrl") | (study.obs["cell_type"] == "type0")].copy()
-    sida.integrate(study, "donor", "cell_type")
-    points, treated = study.obsm["X_sida_plus"], (study.obs["condition"] == "drug").to_numpy()
-    others = points[(study.obs["cell_type"] == "type0") & ~treated]
-    gap = np.linalg.norm(points[treated].mean(axis=0) - others.mean(axis=0))
-    assert gap > np.sqrt(others.var(axis=0).sum())
+    treated = (study.obs["condition"] == "drug").to_numpy()
+    others = (study.obs["cell_type"] == "type0").to_numpy() & ~treated
+
+    def gap(**constants):
+        with patch.dict(vars(FITTING), constants):
+            points = sida.integrate(study, "donor", "cell_type", copy=True).obsm["X_sida_plus"]
+        return np.linalg.norm(points[treated].mean(axis=0) - points[others].mean(axis=0))
+
+    assert gap() > 0.85 * gap(fitted_whole=0) > 1.5 * gap(private_ratio=np.inf)
 
 
 def test_a_fault_in_a_late_block_is_refused_and_leaves_no_file(tmp_path, capsys):

@@ -1,12 +1,13 @@
 """The hierarchy of types, and the one definition of a cell's true label."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sida.core.cells import Cells
+from sida.core.cells import UNLABELLED, Cells
 from sida.core.errors import InputError
 
 
@@ -47,3 +48,13 @@ def true_labels(cells: Cells, calls: np.ndarray | None = None) -> np.ndarray:
     """Each cell's true type, which every score is taken against; or `calls` at that same depth."""
     names = true_types(cells.labels, cells.expression.batches, cells.parents)
     return relabel(cells.labels if calls is None else calls, names)
+
+
+def finest_labels(cells: Cells) -> np.ndarray:
+    """For a method that takes one level of labels, and unlabelled cells: subtypes stay, and a
+    label that stands for several of them is withheld.
+    """
+    names = true_types(cells.labels, cells.expression.batches, cells.parents)
+    parts = Counter(coarse for name, coarse in names.items() if name != coarse)
+    kept = {name: name if name != coarse else UNLABELLED for name, coarse in names.items()}
+    return relabel(cells.labels, {n: kept[n] if parts[c] > 1 else c for n, c in names.items()})

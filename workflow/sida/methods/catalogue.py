@@ -28,7 +28,7 @@ class Method:
     steps: Sequence[str] = ("integrate",)
     """The module's functions: `integrate(cells, run, **settings)`, `classify(task, ...)` and
     `rank_genes(cells, ...)`. Each returns a `Result`."""
-    labels: Literal["none", "collapsed", "any_depth"] = "none"
+    labels: Literal["none", "collapsed", "finest", "any_depth"] = "none"
     """Which labels it is given: none, the true labels, or each study's own."""
     control: bool = False
     """Whether it is there to compare with. One that can integrate runs in every study."""

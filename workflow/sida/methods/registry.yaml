@@ -74,10 +74,10 @@ scvi: &scvi
   cost: 100
   gpu: true
   settings: &scvi_settings
-    dimensions: 10
+    dimensions: 30
     hidden: 128
-    layers: 1
-    likelihood: zinb
+    layers: 2
+    likelihood: nb
     epochs: 400
     full_length_cells: 20000  # with more cells, the epochs are cut in proportion
     learning_rate: 0.001
@@ -89,13 +89,13 @@ scanvi:
   summary: scVI, trained further with a classifier on its latent space, by scvi-tools.
   module: networks.scanvi
   without_labels: scvi
-  labels: collapsed
+  labels: finest
   citation: Xu et al. 2021, Molecular Systems Biology
   settings: {<<: *scvi_settings, label_epochs: 20, cells_per_label: 100}
 
 scalign: &scalign
   title: scAlign
-  seconds: [600, 100]
+  seconds: [150, 10]
   summary: An encoder trained so that a random walk to another batch and back ends among similar cells.
   module: networks.scalign
   citation: Johansen and Quon 2019, Genome Biology
@@ -224,7 +224,7 @@ nn_scvi:
 
 sida:
   title: SIDA
-  seconds: [170, 5]
+  seconds: [70, 5]
   summary: A Siamese convolutional network, trained to classify cells and to match types across batches.
   module: networks.sida
   labels: collapsed
@@ -239,7 +239,7 @@ sida:
 
 sida_plus:
   title: SIDA+
-  seconds: [0.7, 1.7]
+  seconds: [0.6, 0.7]
   summary: Each batch's labels are evidence about shared types, which decide what is aligned but open no gap.
   module: sida_plus
   keeps_condition: true

@@ -14,7 +14,7 @@ from sida.core.cells import Cells
 from sida.core.errors import InputError
 from sida.core.fit import Result, Run
 from sida.core.parallel import using
-from sida.labels.hierarchy import true_labels
+from sida.labels.hierarchy import finest_labels, true_labels
 from sida.methods import catalogue
 from sida.methods.task import Task
 
@@ -32,6 +32,8 @@ def is_available(method: catalogue.Method) -> bool:
 def visible(cells: Cells, method: catalogue.Method) -> Cells:
     if method.labels == "collapsed":
         return cells.with_labels(true_labels(cells))
+    if method.labels == "finest":
+        return cells.with_labels(finest_labels(cells))
     return cells if method.supervised else cells.without_labels()
 
 

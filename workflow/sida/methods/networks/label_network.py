@@ -127,7 +127,8 @@ def fit(
         def terms(rows: np.ndarray) -> Iterator[tuple[str, float, torch.Tensor]]:
             """The name, weight and value of each term of the loss."""
             encoded = np.concatenate([rows, partners[rows]]) if adversary_weight else rows
-            embedding = network.encoder(matrix[encoded])
+            with training.halved(device):
+                embedding = network.encoder(matrix[encoded]).float()
             logits = network.label_head(embedding[: len(rows)])
             yield "label", 1.0, nn.functional.cross_entropy(logits, labels[rows])
             if adversary_weight:

@@ -64,7 +64,8 @@ def affinities(points: torch.Tensor, perplexity: float) -> torch.Tensor:
 
 def walk_loss(out: torch.Tensor, back: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
     """Cross-entropy between `target` and where a round trip ends, if not at its start."""
-    trips = (out @ back).fill_diagonal_(0)
+    with training.halved(out.device):
+        trips = (out @ back).float().fill_diagonal_(0)
     trips = trips / (trips.sum(dim=1, keepdim=True) + TINY)
     return -(target * (trips + TINY).log()).sum(dim=1).mean()
 
