@@ -2,6 +2,7 @@ channels: [conda-forge]
 dependencies:
   - python=3.12
   - anndata=0.13.4
+  - dask-core
   - numpy=2
   - pandas=3.0.6
   - pytorch=2.10.0

@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 from sida.benchmark import metrics, summary
 from sida.benchmark.holdouts import SPOILED, holdouts
 from sida.benchmark.scoreboard import Scoreboard
-from sida.core.cells import Cells
+from sida.core.cells import Cells, Expression
 from sida.labels.hierarchy import true_labels
+from sida.methods import catalogue
+from sida.methods.runner import visible
 from sida.report.figures import scores
 from synthetic import make_cells
 
@@ -72,3 +75,18 @@ def test_a_holdout_and_a_metric_are_each_one_entry(monkeypatch):
     )
     wide = summary.wide_table(summary.metrics_table(by_seed))
     assert wide["width"][0] == pytest.approx(np.sqrt(3) / 4)
+
+
+def test_a_method_of_one_level_gets_the_subtypes_and_not_their_parent():
+    batches = np.array(["a"] * 3 + ["b"] * 3)
+    labels = np.array(["CD4", "CD8", "naive B", "T", "T", "B"])
+    expression = Expression(sparse.csr_matrix((6, 1)), np.array(["G"]), batches)
+    cells = Cells(expression, labels, {"CD4": "T", "CD8": "T", "naive B": "B"})
+    assert visible(cells, catalogue.method("scanvi")).labels.tolist() == [
+        "CD4",
+        "CD8",
+        "B",
+        "",
+        "",
+        "B",
+    ]

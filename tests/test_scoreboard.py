@@ -166,3 +166,14 @@ def test_continuity_worked_by_hand(board):
     whole, cut = (Trial(x[:, None], place > 0) for x in (place, place + 0.1 * np.sign(place)))
     ((_, kept),) = board.continuity(whole, cut)
     assert kept == pytest.approx(0.2 / 0.25, abs=0.04)
+
+
+def test_scib_metrics_is_given_only_cells_whose_label_was_hidden():
+    from sida.benchmark.scib import hidden_cells
+
+    board = Scoreboard(make_cells())
+    given = board.holdouts["hidden"].given.labels
+    found = hidden_cells(board, {"hidden": np.arange(len(given))[:, None]})
+    rows = found["embedding"].ravel()
+    np.testing.assert_array_equal(rows, np.flatnonzero(given == ""))
+    np.testing.assert_array_equal(found["annotations"]["label"], board.truth[rows])

@@ -29,7 +29,9 @@ def test_walk_loss_worked_by_hand():
     back = torch.tensor([[0.6, 0.3, 0.1], [0.2, 0.2, 0.6]])
     target = torch.tensor([[0.0, 1, 0], [1, 0, 0], [1, 0, 0]])
     expected = -np.log([0.3 / 0.4, 0.4 / 0.75, 0.2 / 0.4]).mean()
-    assert scalign.walk_loss(out, back, target).item() == pytest.approx(expected, rel=5e-3)  # bfloat16
+    assert scalign.walk_loss(out, back, target).item() == pytest.approx(
+        expected, rel=5e-3
+    )  # bfloat16
 
 
 def test_walks_remove_a_batch_effect_that_differs_by_type():

@@ -67,6 +67,7 @@ def test_an_env_holds_all_that_its_rules_need(snakemake, home, tmp_path, name):
     )
 
     lines = [line for script, line in imports_of_scripts() if name == "core" or script == "fit"]
+    lines.append("import dask.array")
     modules = [*methods, *(catalogue.classifiers().values() if name == "core" else [])]
     lines += [f"import {entry.module_path}" for entry in modules]
     if name == "core":  # imported where they are first used

@@ -99,3 +99,22 @@ rule paper:
         code=code("publish/summary"),
     script:
         "../scripts/publish/summary.py"
+
+
+rule headline:
+    """The scoreboard, as one mean over the collections."""
+    input:
+        across_collections("scoreboard"),
+    output:
+        "results/summary/headline.tsv",
+    log:
+        "results/summary/headline.log",
+    conda:
+        env()
+    resources:
+        mem_mb=sizing.IDLE_MB,
+        runtime=sizing.START_MINUTES,
+    params:
+        code=code("publish/headline"),
+    script:
+        "../scripts/publish/headline.py"

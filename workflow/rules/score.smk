@@ -88,6 +88,24 @@ rule scoreboard_table:
         "../scripts/publish/scoreboard_table.py"
 
 
+rule scib:
+    input:
+        each(f"{WORK}/scoreboard/{{method}}.npz", contents.on_scoreboard),
+    output:
+        table_file("scib", "Scoreboard"),
+    log:
+        f"{LOGS}/scib.log",
+    conda:
+        env("scib")
+    resources:
+        mem_mb=2 * sizing.IDLE_MB,
+        runtime=3 * sizing.START_MINUTES,
+    params:
+        code=code("scib"),
+    script:
+        "../scripts/scib.py"
+
+
 rule map_folds:
     """All of a method's mappings share a job."""
     input:

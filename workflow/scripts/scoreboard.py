@@ -1,6 +1,6 @@
 """Score one method on what it was not told, for each seed."""
 
-from sida.benchmark import metrics
+from sida.benchmark import metrics, scib
 from sida.benchmark.holdouts import SPOILED, sample_rows
 from sida.benchmark.scoreboard import Scoreboard
 from sida.core.fit import Result
@@ -39,7 +39,8 @@ with job(snakemake):
                 "merged": board.overcorrection(embeddings),
             }
             tables["totals"] = metrics.totals(board, tables["by_type"])
+            tables = {key: tagged(table, method=name, seed=seed) for key, table in tables.items()}
             results.append(
-                Result(tables={k: tagged(t, method=name, seed=seed) for k, t in tables.items()})
+                Result(tables=tables, **{} if at else scib.hidden_cells(board, embeddings))
             )
     store.save_results(snakemake.output[0], results)

@@ -29,7 +29,7 @@ class Method:
     """The module's functions: `integrate(cells, run, **settings)`, `classify(task, ...)` and
     `rank_genes(cells, ...)`. Each returns a `Result`."""
     labels: Literal["none", "collapsed", "finest", "any_depth"] = "none"
-    """Which labels it is given: none, the true labels, or each study's own."""
+    """Which labels it is given: none, the true ones, the finest alone, or each study's own."""
     control: bool = False
     """Whether it is there to compare with. One that can integrate runs in every study."""
     citation: str = ""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from sida.core import limits
 from sida.io.beside import read_with
 from sida.io.sheet import Location
 from sida.methods import catalogue
@@ -119,7 +120,7 @@ def split(study: Study, name: str) -> dict[str, Any]:
 
 
 def scoreboard_cells(study: Study) -> int:
-    return study["scoreboard"]["cells"] or 50_000
+    return study["scoreboard"]["cells"] or limits.SCOREBOARD_CELLS
 
 
 def plan(study: Study, method: str, holdout: str, seed: int) -> dict[str, Any]:
@@ -175,7 +176,7 @@ def tables(study: Study) -> list[str]:
         names += ["responses", "differential_expression", "abundance", "abundance_by_sample"]
     if on_scoreboard(study):
         names += ["scoreboard", "scoreboard_by_seed", "scoreboard_by_type", "overcorrection"]
-        names.append("verdict")
+        names += ["verdict", *["scib"] * study["scoreboard"]["scib"]]
     if mapped(study):
         names.append("mapping")
     if has_reference(study):

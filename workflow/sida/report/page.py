@@ -13,6 +13,7 @@ from plotly.offline import get_plotlyjs
 
 from sida.benchmark.metrics import MEANINGS, titles
 from sida.changes.comparisons import FDR
+from sida.core.limits import SCOREBOARD_CELLS
 from sida.methods import catalogue
 from sida.methods.catalogue import role, title
 from sida.report.explorer import explorer
@@ -91,6 +92,7 @@ def render(
         fdr=FDR,
         check=Path(check).read_text(encoding="utf-8"),
         provenance=record,
+        scoreboard_cells=record["config"]["scoreboard"]["cells"] or SCOREBOARD_CELLS,
         catalogue=catalogue.methods(),
         score_rows=score_rows,
         score_titles=titles(scoreboard=True) | titles(scoreboard=False),

@@ -100,6 +100,10 @@ $defs:
           type: [integer, "null"]
           minimum: 1000
           default: null
+        scib:
+          description: Whether to take scib-metrics' scores too, of the cells whose labels were hidden.
+          type: boolean
+          default: false
     mapping:
       description: Leave-one-batch-out mapping.
       type: object
