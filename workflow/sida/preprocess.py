@@ -27,7 +27,7 @@ def row_chunks(values: sparse.csr_matrix) -> Iterator[slice]:
     """Runs of rows with about `CHUNK_VALUES` non-zeros each, so that no step copies the matrix."""
     step = max(1, CHUNK_VALUES * values.shape[0] // max(1, values.nnz))
     count = values.shape[0]
-    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+    return (slice(start, min(start + step, count)) for start in range(0, max(count, 1), step))
 
 
 def row_range(values: sparse.csr_matrix, rows: slice) -> sparse.csr_matrix:
