@@ -2,14 +2,17 @@
 
 import numpy as np
 
+from sida.core.groups import rows_by_group
 from sida.core.neighbours import nearest
 from sida.model.constants import APPLYING
+from sida.model.factors import closeness, kmeans
+from sida.model.features import chunks
 from sida.model.reference.placement import Landmarks
 from sida.preprocess import principal_components
 
 PERPLEXITY = 30
 UMAP_NEIGHBOURS = 15
-FEWEST_CELLS = 20
+FEWEST_CELLS, NEAR_REGIONS = 20, 8
 MOST_FITTED, EXACT_UP_TO = 20_000, 50_000
 
 
@@ -32,9 +35,22 @@ def layout(
     drawn, rest = rows[:max_cells], rows[max_cells:]
     points = np.empty((len(embedding), 2), dtype=np.float32)
     points[drawn] = _fitted(kind, embedding[drawn], seed, threads)
-    landmarks = Landmarks(embedding[drawn], points[drawn], np.zeros((0, 3)))
-    points[rest] = landmarks.place(embedding[rest], int(APPLYING.umap_neighbours))
+    points[rest] = _placed(embedding[rest], embedding[drawn], points[drawn], seed)
     return points
+
+
+def _placed(cells: np.ndarray, known: np.ndarray, places: np.ndarray, seed: int) -> np.ndarray:
+    """A cell's neighbours are sought among the known cells in and beside its region alone."""
+    centres = kmeans(known, int(len(known) ** 0.5), seed)
+    beside = np.argsort(-closeness(known, centres), axis=0)[:NEAR_REGIONS]
+    centres = centres[used := np.unique(beside[0])]
+    own = [closeness(cells[rows], centres).argmax(axis=0) for rows in chunks(len(cells))]
+    regions, placed = used[np.concatenate(own)], np.empty((len(cells), 2), dtype=np.float32)
+    for rows in rows_by_group(regions):
+        near = (beside == regions[rows[0]]).any(axis=0)
+        landmarks = Landmarks(known[near], places[near], np.zeros((0, 3)))
+        placed[rows] = landmarks.place(cells[rows], int(APPLYING.umap_neighbours))
+    return placed
 
 
 def _fitted(kind: str, embedding: np.ndarray, seed: int, threads: int) -> np.ndarray:
