@@ -31,7 +31,7 @@ rule check:
         env()
     threads: 256  # cut down to the cores that there are
     resources:
-        mem_mb=memory(READING_COPIES, source_mb),
+        mem_mb=reading_memory,
         runtime=minutes(READING_MINUTES, size=source_mb),
     params:
         inputs=lambda wildcards: contents.inputs(study(wildcards)),
@@ -57,7 +57,7 @@ rule harmonise:
     conda:
         env()
     resources:
-        mem_mb=memory(READING_COPIES, source_mb),
+        mem_mb=reading_memory,
         runtime=minutes(READING_MINUTES, size=source_mb),
     params:
         sources=sources,

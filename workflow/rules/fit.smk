@@ -45,7 +45,7 @@ rule bring:
     conda:
         env()
     resources:
-        mem_mb=memory(READING_COPIES, source_mb),
+        mem_mb=reading_memory,
         runtime=minutes(READING_MINUTES, size=source_mb),
     params:
         sources=sources,

@@ -9,10 +9,23 @@ def data_mb(wildcards):
     return path.stat().st_size / 1e6 if path.exists() else 0
 
 
-def source_mb(wildcards):
+def source_sizes(wildcards):
     cached = [cached_path(url, study(wildcards)["cache"]) for url, _ in downloads(wildcards)]
-    files = (file for path in source_files(wildcards) + cached for file in (path, *path.rglob("*")))
-    return sum(file.stat().st_size for file in files if file.is_file()) / 1e6
+    return {
+        path: sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file()) / 1e6
+        for path in source_files(wildcards) + cached
+    }
+
+
+def source_mb(wildcards):
+    return sum(source_sizes(wildcards).values())
+
+
+def reading_memory(wildcards, attempt):
+    """Other formats than AnnData's are read whole, one data set at a time."""
+    sizes = source_sizes(wildcards)
+    whole = [size for path, size in sizes.items() if path.suffix not in (".h5ad", ".zarr")]
+    return sizing.memory_mb(READING_COPIES, sum(sizes.values()), attempt, max(whole, default=0))
 
 
 def once(wildcards):
@@ -28,9 +41,9 @@ def trainings(wildcards):
     return sizing.trainings(plan(wildcards)["holdouts"])
 
 
-def memory(copies, size=data_mb):
-    """For a job that holds this many copies of its data."""
-    return lambda wildcards, attempt: sizing.memory_mb(copies, size(wildcards), attempt)
+def memory(copies):
+    """For a job that holds this many copies of its data, or of the part that it reads at once."""
+    return lambda wildcards, attempt: sizing.memory_mb(copies, data_mb(wildcards), attempt)
 
 
 def minutes(per_gb=1, runs=once, size=data_mb):
@@ -41,7 +54,8 @@ def minutes(per_gb=1, runs=once, size=data_mb):
 
 
 def method_memory(wildcards, attempt):
-    return memory(method(wildcards).memory)(wildcards, attempt)
+    entry, size = method(wildcards), data_mb(wildcards)
+    return sizing.memory_mb(entry.memory, size, attempt, 0 if entry.by_blocks else size)
 
 
 def method_minutes(wildcards, attempt):

@@ -30,6 +30,8 @@ class Method:
     `rank_genes(cells, ...)`. Each returns a `Result`."""
     labels: Literal["none", "collapsed", "finest", "any_depth"] = "none"
     """Which labels it is given: none, the true ones, the finest alone, or each study's own."""
+    by_blocks: bool = False
+    """Whether it never holds a large matrix whole."""
     control: bool = False
     """Whether it is there to compare with. One that can integrate runs in every study."""
     citation: str = ""

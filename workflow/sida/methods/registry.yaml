@@ -9,6 +9,7 @@ unintegrated:
   title: Unintegrated
   summary: Control that corrects nothing.
   module: unintegrated
+  by_blocks: true
   keeps_condition: true
   control: true
   settings: {dimensions: 30}
@@ -36,6 +37,7 @@ harmony:
   title: Harmony
   summary: Soft k-means with a diversity penalty and a linear correction per cluster, by harmonypy.
   module: harmony
+  by_blocks: true
   citation: Korsunsky et al. 2019, Nature Methods
   settings: {dimensions: 30, theta: 2.0}
 
@@ -242,6 +244,7 @@ sida_plus:
   seconds: [0.6, 0.7]
   summary: Each batch's labels are evidence about shared types, which decide what is aligned but open no gap.
   module: sida_plus
+  by_blocks: true
   keeps_condition: true
   steps: [integrate, classify]
   labels: any_depth
@@ -272,6 +275,7 @@ label_control:
   title: Label control
   summary: Control that ignores expression. One-hot labels plus noise show what labels alone can win.
   module: label_control
+  by_blocks: true
   labels: collapsed
   control: true
   settings: {noise: 0.05}

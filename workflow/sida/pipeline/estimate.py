@@ -6,7 +6,7 @@ from sida.pipeline.config import Study
 
 START_SECONDS = 2.0
 OTHER_JOBS = 12
-SECONDS_PER_10K = {"reading": 3.0, "scoreboard": 3.0, "metrics": 4.0, "umap": 5.0, "tsne": 25.0}
+SECONDS_PER_10K = {"reading": 2.0, "scoreboard": 3.0, "metrics": 4.0, "umap": 5.0, "tsne": 25.0}
 COMPILING_SECONDS = {"umap": 7.0, "tsne": 0.0}
 MAPPING_SECONDS, CONDITION_SECONDS = 2.0, 20.0
 USUAL_STEPS = 6_000

@@ -8,6 +8,10 @@ from typing import Any
 
 IDLE_MB = 2000
 """A process that has imported the scientific libraries, with the work that does not grow."""
+HELD_MB = 600
+"""A larger matrix is read by blocks."""
+CELLS_SHARE = 0.3
+"""Ids, labels and embeddings, as a share of a matrix of 600 genes a cell."""
 START_MINUTES = 10
 MEMORY_MARGIN, TIME_MARGIN = 1.5, 3
 SMALLEST_GB = 0.2
@@ -17,8 +21,10 @@ ASSUMED_BATCHES = 10
 SCOREBOARD_FITS, SEARCHED_SETTINGS = 6, 4
 
 
-def memory_mb(copies: float, data_mb: float, attempt: int) -> int:
-    return round(IDLE_MB + MEMORY_MARGIN * copies * data_mb) * 2 ** (attempt - 1)
+def memory_mb(copies: float, data_mb: float, attempt: int, whole_mb: float = 0) -> int:
+    """`whole_mb` of the data cannot be read by blocks."""
+    held = copies * max(min(data_mb, HELD_MB), whole_mb) + min(copies, 1) * CELLS_SHARE * data_mb
+    return round(IDLE_MB + MEMORY_MARGIN * held) * 2 ** (attempt - 1)
 
 
 def minutes(per_gb: float, data_mb: float, attempt: int) -> int:
