@@ -29,11 +29,12 @@ class Input(NamedTuple):
     peer: bool = True
     commands: bool = False
     """Whether the other commands are timed too."""
+    repeated: bool = False
 
 
 INPUTS = {
-    "real": Input("The real file", (), commands=True),
-    "100k": Input("100,000 in 100 batches", (100_000, 100, 0.5), commands=True),
+    "real": Input("The real file", (), commands=True, repeated=True),
+    "100k": Input("100,000 in 100 batches", (100_000, 100, 0.5), commands=True, repeated=True),
     "types": Input("The same, of 300 types", (100_000, 100, 0.5, "--types", 300)),
     "batches": Input("100,000 in 1,000 batches", (100_000, 1_000, 0.5)),
     "1m": Input("1,000,000 in 100", (1_000_000, 100, 0.5), commands=True),
@@ -101,7 +102,7 @@ class Benchmark:
             out, model = ["-o", self.output], self.work / "reference.sida"
             integrate = [SIDA, "integrate", *keys, *out]
             peer = script("scanpy_harmony", cells, self.output) if case.peer else ()
-            runs = self.runs if cells.stat().st_size < 1e9 else 1
+            runs = self.runs if case.repeated else 1
             self.row(case.title, "`integrate`", integrate, runs, peer, bool(case.making))
             others: dict[str, Sequence[object]] = {
                 "`integrate --model`": [*integrate, "--model", model],
@@ -113,6 +114,7 @@ class Benchmark:
             }
             if case.making:
                 others["`integrate --condition`"] = [*integrate, "--condition", "condition"]
+            if case.making and case.repeated:
                 for name in ("integrate", "evaluate"):
                     others[f"`sida.{name}`, backed"] = script("from_python", name, cells)
             for name, command in others.items() if case.commands and every_command else ():
@@ -143,7 +145,7 @@ def main() -> None:
         help="the last two run only when named; scanvi needs scvi-tools",
     )
     parser.add_argument("--integrate-only", action="store_true", help="time no other command")
-    parser.add_argument("--runs", type=int, default=5, help="of integrate, on inputs under 1 GB")
+    parser.add_argument("--runs", type=int, default=5, help="of integrate, on the first two inputs")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
