@@ -8,7 +8,7 @@ collections:
     methods: [limma, harmony, scdgn, sida, sida_plus]
     seeds: [0]
     settings:
-      sida: {steps: 2500, minibatch: 32, learning_rate: 0.001}
+      sida: {steps: 5000}
       scdgn: &short {epochs: 20, learning_rate: 0.01}
     mapping:
       methods: [harmony, sida, sida_plus]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy import sparse
 
 from sida.core.columns import categorical
 from sida.core.groups import rows_by_group, sum_by_group
+from sida.core.parallel import THREADS, each
 from sida.labels.hierarchy import lineage
 from sida.model.features import chunks
 from sida.model.reference import populations
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from sida.model.reference.model import Reference
 
 FEWEST_CONTEXT_CELLS = 500
+PIECES_AT_ONCE = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +155,7 @@ class Mapping:
         logged = [[sparse.csr_matrix((0, r.match.found.sum()), dtype=np.float32)] for r in readers]
         for rows, values in self.query.pieces() if constants.neighbours else ():
             logged[codes[rows[0]]].append(readers[codes[rows[0]]].match.logged(values[drawn[rows]]))
-        return list(map(Sample, readers, logged))
+        return each(lambda pair: Sample(*pair), zip(readers, logged, strict=True), THREADS.get())
 
     @cached_property
     def _ancestors(self) -> tuple[list[str], np.ndarray]:
@@ -186,7 +189,9 @@ class Mapping:
         own_codes = [np.append(part, -1) for part in np.split(merged, np.cumsum(counts)[:-1])]
         labels, numbers = np.empty((len(codes), 3), np.int32), np.empty((len(codes), 2), np.float32)
         embedding = np.empty((len(codes), reference.centroids.centres.shape[1]), dtype=np.float32)
-        for rows, values in self.query.pieces():
+
+        def answer(piece: tuple[np.ndarray, sparse.csr_matrix]) -> None:
+            rows, values = piece
             found, population, embedding[rows] = self.samples[codes[rows[0]]].answer(values)
             best = found.probabilities.argmax(axis=1)
             named = found.probabilities.any(axis=1)
@@ -197,6 +202,10 @@ class Mapping:
             numbers[rows] = np.c_[
                 found.confidence * (named & (reference.types[best] != UNKNOWN)), found.novelty
             ]
+
+        pieces = self.query.pieces()
+        while some := list(islice(pieces, PIECES_AT_ONCE)):
+            each(answer, some, THREADS.get())
         table = pd.DataFrame(labels, columns=["best", "confident", "population"])
         table[["confidence", "novelty"]] = numbers
         table["predicted"] = table["best"].mask(table["novelty"] > NOVELTY_LIMIT, -1)
@@ -224,7 +233,7 @@ class Mapping:
         known, records = list(range(count, len(markers.sizes))), []
         for code, cells in answers[population >= 0].groupby("population"):
             nearest = int(cells["best"].mode().iloc[0])
-            others = [each for each in range(count) if each != code]
+            others = [other for other in range(count) if other != code]
             enough = reference.classifier.constants.population_cells
             rivals = [
                 markers.moments(g)

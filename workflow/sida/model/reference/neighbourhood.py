@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import svds
 from scipy.special import expit, logit
 
 from sida.core.groups import rows_by_group
 from sida.model.constants import Applying
-from sida.model.features import chunks
+from sida.model.factors import leading_factors
+from sida.model.features import chunks, unit_rows
 from sida.model.reference.classifier import NOVELTY_LIMIT, Evidence, Prediction, Scorer
 from sida.model.reference.novelty import best_fits
 
-SEARCH_CHUNK = 512
+SEARCH_CHUNK, ITERATIONS = 512, 6
 FLOORS = 0.005, 0.02
 """Added to the unexplained shares, within the span of the types and over all genes."""
 SUPPORT_RANGE = 0.005, 0.995
@@ -31,11 +31,7 @@ TINY = 1e-6
 
 def _own_axes(profiles: np.ndarray, count: int) -> np.ndarray:
     """Genes × axes. They are not centred, so the first is about the mean."""
-    if min(profiles.shape) <= 4 * count:
-        return np.linalg.svd(profiles, full_matrices=False)[2][: count + 1].T
-    return svds(sparse.csr_matrix(profiles), count + 1, v0=np.ones(min(profiles.shape)), tol=1e-3)[
-        2
-    ].T
+    return unit_rows(leading_factors(profiles, count + 1, 0, ITERATIONS)).T
 
 
 @dataclass(frozen=True, eq=False)
