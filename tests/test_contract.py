@@ -116,7 +116,8 @@ def test_a_method_that_is_not_installed_says_how_to_get_it(monkeypatch, name):
 
 
 @pytest.mark.parametrize(
-    "changes", [{"stepz": 1}, {"steps": 0}, {"steps": 1.5}, {"steps": "9"}, {"learning_rate": -1.0}]
+    "changes",
+    [{"stepz": 1}, {"minibatch": 0}, {"steps": 1.5}, {"steps": "9"}, {"learning_rate": -1.0}],
 )
 def test_impossible_settings_are_refused(changes):
     with pytest.raises(InputError, match=next(iter(changes))):

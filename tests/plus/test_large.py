@@ -4,7 +4,9 @@ import os
 from unittest.mock import patch
 
 import anndata as ad
+import dask
 import dask.array as da
+import dask_jobqueue  # noqa: F401 (its defaults must be loaded before a test sets them)
 import h5py
 import numpy as np
 import pandas as pd
@@ -201,3 +203,19 @@ def test_a_mixture_of_known_types_is_no_new_type():
     types, noise = Means(means[:3], np.zeros(3), np.full(3, 100)), rng.normal(0, 2, (30, 200))
     assert not _holds_together(means[np.arange(30) % 3] + noise, 0, types)
     assert _holds_together(means[3] + noise, 0, types)
+
+
+def test_workers_are_started_as_slurm_jobs(tmp_path, monkeypatch, expected):
+    """This `sbatch` runs the job here."""
+    job = f'sh -c "$(cat "$1")" > {tmp_path}/log 2>&1 & echo Submitted batch job $!'
+    for name, body in {"sbatch": job, "scancel": 'kill "$1"'}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.chdir(tmp_path)
+    STUDY.write_h5ad(path := tmp_path / "in.h5ad")
+    site = {"cores": 1, "memory": "2GB", "interface": "lo", "shared-temp-directory": str(tmp_path)}
+    with dask.config.set({f"jobqueue.slurm.{key}": value for key, value in site.items()}):
+        out = integrated(path, "--scheduler", "slurm", "--jobs", "1")
+    assert "tls://127.0.0.1" in (tmp_path / "log").read_text()
+    np.testing.assert_allclose(out.obsm["X_sida_plus"], expected, atol=0.02)

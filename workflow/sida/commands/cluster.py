@@ -37,7 +37,10 @@ def connected(arguments: argparse.Namespace) -> Iterator[None]:
                 if scheduler == SLURM:
                     from dask_jobqueue import SLURMCluster
 
-                    scheduler = stack.enter_context(SLURMCluster())
+                    # With keys of its own, or anyone on the network could run code through it.
+                    quiet = {"dashboard_address": None, "dashboard": False}
+                    scheduler = SLURMCluster(security=True, scheduler_options=quiet)
+                    stack.enter_context(scheduler)
                     scheduler.scale(jobs=arguments.jobs)
                 client = stack.enter_context(Client(scheduler, timeout=CONNECT_SECONDS))
                 client.wait_for_workers(1, None if arguments.scheduler == SLURM else WORKER_SECONDS)

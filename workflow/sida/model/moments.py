@@ -64,7 +64,8 @@ class Moments:
         """A sample's groups, its residuals in units of the spread, and that spread."""
         rows = np.flatnonzero(self.groups >= 0)
         rows = rows[capped_sample(self.groups[rows], cells, np.random.default_rng(self.seed))]
-        residuals, means = np.empty((len(rows), self.profiles.shape[1]), np.float32), self.means
+        means = self.means
+        residuals = np.empty((len(rows), means.shape[1]), self.profiles.dtype)
 
         def fill(chunk: slice) -> np.ndarray:
             own = self.profiles[rows[chunk]].toarray(out=residuals[chunk])
