@@ -173,10 +173,10 @@ class Context:
         single, blend = (mean @ self.judged.misfit - allowance).T
         apart = mean @ self.judged.apart
         novelty = np.where(apart > 0, np.maximum(single, 1 + apart), single)
-        blended = blend + constants.blend_penalty < np.minimum(single, NOVELTY_LIMIT)
-        novelty[blended] = np.minimum(novelty[blended], constants.blend_novelty)
         # A sample that fits better than a typical one can show a smaller departure.
         usual = min(0.0, self.best_fitting - allowance)
+        blended = blend + constants.blend_penalty < np.minimum(single, NOVELTY_LIMIT + usual)
+        novelty[blended] = np.minimum(novelty[blended], constants.blend_novelty)
         standing = novelty - usual + mean @ self.judged.contrast - constants.contrast_limit
         novelty = np.maximum(novelty, NOVELTY_LIMIT + standing)
         support = (mean @ self.judged.proba)[
