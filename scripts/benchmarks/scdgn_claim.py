@@ -23,7 +23,7 @@ from sida.labels.hierarchy import true_labels
 
 SPLITS = {  # the test batch, the validation batch, and the levels of confounding in bits
     "pbmc": ("pbmc3k", "10x_5p", (None, 0.458, 0.931)),
-    "species": ("human3", "human1", (None, 0.931, 1.5)),
+    "species": ("human3", "human4", (None, 0.931, 1.5)),
 }
 METHODS = ("nn", "scdgn", "logistic", "sida_plus")
 KEYS = ["collection", "level", "draw", "method"]
