@@ -219,3 +219,27 @@ def test_workers_are_started_as_slurm_jobs(tmp_path, monkeypatch, expected):
         out = integrated(path, "--scheduler", "slurm", "--jobs", "1")
     assert "tls://127.0.0.1" in (tmp_path / "log").read_text()
     np.testing.assert_allclose(out.obsm["X_sida_plus"], expected, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    "case",
+    ["unlabelled batches", "no labels", "shuffled batch", "unnamed type", "numbers", "trust"],
+)
+def test_what_is_made_of_labels_holds_for_the_cells_outside_the_sample(case):
+    study, truth = STUDY.copy(), STUDY.obs["cell_type"].to_numpy(dtype=object)
+    first, labels = (study.obs["donor"] == "d0").to_numpy(), truth.copy()
+    expected = np.where((truth == "type3") & (case == "unnamed type"), "unknown", truth)
+    if case == "shuffled batch":
+        labels[first] = np.random.default_rng(0).permutation(labels[first])
+    elif case == "numbers":
+        labels[first] = [name[-1] for name in labels[first]]
+    hidden = {
+        "unlabelled batches": first,
+        "no labels": first | True,
+        "unnamed type": truth == "type3",
+    }
+    labels[hidden.get(case, [])] = ""
+    study.obs["given"] = labels
+    sida.integrate(study, "donor", "given", settings={"doubt": case != "trust"})
+    assert (study.obs["inferred_label"] == ("" if case == "no labels" else expected)).mean() > 0.98
+    assert abs(apart(study, "donor", truth == "type2")) < 0.15

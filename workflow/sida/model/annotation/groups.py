@@ -12,7 +12,7 @@ from sida.core.groups import rows_by_group, sum_by_group
 from sida.labels.spelling import is_cluster_number, spelling_codes
 from sida.model.annotation import vocabulary
 from sida.model.annotation.matching import Matching
-from sida.model.annotation.similarity import Means, compare
+from sida.model.annotation.similarity import TINY, Means, compare
 from sida.model.annotation.unnamed import clusters_by_batch, unnamed_types
 from sida.model.constants import FITTING
 from sida.model.moments import Moments
@@ -84,12 +84,27 @@ def _indistinct(groups: Means, batches: np.ndarray, types: np.ndarray) -> np.nda
     return met & ~differ
 
 
+def _effective_dimensions(points: np.ndarray) -> float:
+    """(tr Σ)² / tr Σ², which is small where a few axes hold the variance."""
+    centred = points - points.mean(axis=0)
+    squares = (products := centred @ centred.T).diagonal().copy()
+    np.fill_diagonal(products, 0)
+    return float((squares.mean() ** 2 + TINY) / (np.square(products).mean() + TINY))
+
+
 def random_batches(cells: Cells, profiles: sparse.csr_matrix, seed: int) -> np.ndarray:
     """The batches whose groups are large and yet do not differ, if another batch's groups do."""
     moments = by_type_and_batch(profiles, cells.label_codes, cells.expression.batch_codes, seed)
-    batches, groups = cells.expression.batch_codes[moments.first], _in_spreads(moments)[1](moments)
+    spread, scaled = _in_spreads(moments)
+    batches, groups = cells.expression.batch_codes[moments.first], scaled(moments)
+    # Each batch is judged by its own noise, which random labels make larger than the others'.
+    squares = np.bincount(moments.groups + 1, profiles.power(2) @ spread**-2)[1:]
+    within = squares - groups.sizes * np.einsum("ij,ij->i", groups.means, groups.means)
+    noise = np.bincount(batches, within) / np.maximum(np.bincount(batches, groups.sizes - 1), 1)
+    groups = groups._replace(errors=noise[batches] / groups.sizes)
+    dimensions = _effective_dimensions(profiles[:: 1 + len(cells) // 300].toarray() / spread)
     judged = {
-        batches[rows[0]]: groups.take(large).differ()
+        batches[rows[0]]: groups.take(large).differ(dimensions)
         for rows in rows_by_group(batches)
         if len(large := rows[groups.sizes[rows] >= 2 * FITTING.evidence_cells]) > 2
     }

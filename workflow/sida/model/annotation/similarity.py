@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment, nnls
 from sida.model.constants import FITTING
 from sida.model.moments import group_weights
 
-ROUNDS = 3
+ROUNDS, CHANCE_SDS = 3, 5
 TINY = 1e-9
 
 
@@ -44,12 +44,16 @@ class Means(NamedTuple):
         products = self.means @ self.means.T
         return np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
 
-    def differ(self) -> bool:
-        """Whether they are enough to judge, and lie further apart than noise would put them."""
+    def differ(self, dimensions: float = np.inf) -> bool:
+        """Whether they are enough to judge, and lie further apart than noise would put them.
+
+        Noise in few `dimensions` reaches a higher ratio by chance.
+        """
+        chance = 1 + CHANCE_SDS * (2 / (dimensions * max(len(self.sizes) - 1, 1))) ** 0.5
         between = self.sizes @ self.departures()
         noise = (len(self.sizes) - 1) * np.mean(self.errors * self.sizes)
         return len(self.sizes) >= FITTING.least_groups and bool(
-            between > FITTING.least_f_ratio * noise
+            between > max(FITTING.least_f_ratio, chance) * noise
         )
 
     def pooled(self) -> "Means":
