@@ -1,7 +1,8 @@
 """Why SIDA's references do not map better: each explanation, tried on its own.
 
 Run it where config/studies/sida_subsets.yaml was run. It takes that run's fits, and one of its rows
-lets SIDA see the labels that are scored, as the workflow never does.
+lets SIDA see the labels that are scored, as the workflow never does. Anchors at random within a
+type are the workflow's own row `label_control`.
 """
 
 import argparse
@@ -12,9 +13,7 @@ import pandas as pd
 
 from sida.benchmark.holdouts import folds
 from sida.benchmark.mapping.routes import Fold, mapping_table
-from sida.core.fit import Run
 from sida.io.tables import read_tsv
-from sida.methods.runner import run_method
 from sida.pipeline import store
 
 
@@ -26,11 +25,8 @@ def explanations(results: Path) -> pd.DataFrame:
         return [result.embedding for result in store.load_results(fits / method / "folds.0.npz")]
 
     leaked = store.load_embedding(fits / "sida/given.0.npz")
-    # One-hot labels with noise: a cell's mutual neighbours are any cells of its type.
-    at_random = [run_method("label_control", each.given, Run()).embedding for each in holdouts]
     trials = {
         "sida, having seen the query's labels": ([leaked[h.train] for h in holdouts], "reference"),
-        "anchors at random within a type": (at_random, "reference"),
         "sida, the query centred on itself": (fitted("sida"), "query"),
         "harmony, the query centred on itself": (fitted("harmony"), "query"),
     }
