@@ -28,12 +28,17 @@ def pair_codes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return pd.factorize(pairs, sort=True)[0]
 
 
+def even_cap(sizes: np.ndarray, budget: int) -> int:
+    """The size, at least 1, to which the largest groups are cut for all to fit in `budget`."""
+    sizes = np.sort(sizes)
+    left_for_the_rest = budget - (np.cumsum(sizes) - sizes)
+    return max(1, int((left_for_the_rest // np.arange(len(sizes), 0, -1)).max()))
+
+
 def capped_sample(codes: np.ndarray, budget: int, rng: np.random.Generator) -> np.ndarray:
     """About `budget` sorted rows, thinning only the largest groups and emptying none."""
     if len(codes) <= budget:
         return np.arange(len(codes))
     groups = rows_by_group(codes)
-    sizes = np.sort([len(rows) for rows in groups])
-    left_for_the_rest = budget - (np.cumsum(sizes) - sizes)
-    cap = max(1, int((left_for_the_rest // np.arange(len(sizes), 0, -1)).max()))
+    cap = even_cap(np.array([len(rows) for rows in groups]), budget)
     return np.sort(np.concatenate([rng.permutation(rows)[:cap] for rows in groups]))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sida.core.cells import Cells
-from sida.core.groups import pair_codes, rows_by_group
+from sida.core.groups import even_cap, pair_codes, rows_by_group
 from sida.model.constants import FITTING
 
 
@@ -14,8 +14,7 @@ def fitted_rows(cells: Cells, seed: int) -> np.ndarray | None:
     budget = int(np.clip(FITTING.fitted_share * len(cells), *FITTING.fitted_cells))
     if len(cells) <= budget:
         return None
-    sizes = np.sort(np.bincount(batch_codes))
-    even = ((budget - (np.cumsum(sizes) - sizes)) // np.arange(len(sizes), 0, -1)).max()
+    even = even_cap(np.bincount(batch_codes), budget)
     groups = pair_codes(batch_codes, labels)
     if design := expression.design:
         groups = pair_codes(groups, design.codes + 1)
