@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from real_data import load, show
+from real_data import SEEDS, load, show_means
 from sklearn.metrics import f1_score
 
 from sida.benchmark import metrics
@@ -21,7 +21,6 @@ from sida.core.fit import Run
 from sida.methods.runner import run_method
 from sida.model.constants import FITTING
 
-SEEDS = range(3)
 ABLATIONS: dict[str, dict[str, Any]] = {
     "doubt": {"doubt": False},
     "lumps": {"infer_depth": False},
@@ -126,12 +125,7 @@ def main() -> None:
             for name, cells in collections.items()
             for seed in SEEDS
         }
-        table = pd.concat(runs, names=["collection", "seed", "run"])
-        by_seed = table.groupby(["run", "seed"], sort=False).mean().groupby("run", sort=False)
-        each = table.groupby(["collection", "run"], sort=False).mean()
-        show(f"{part}: mean over seeds", each.to_dict("index"))
-        show("mean over collections", by_seed.mean().to_dict("index"))
-        show("its standard deviation over seeds", by_seed.std().to_dict("index"))
+        show_means(part, pd.concat(runs, names=["collection", "seed", "run"]))
 
 
 if __name__ == "__main__":

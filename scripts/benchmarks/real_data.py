@@ -14,6 +14,7 @@ from sida.labels.table import read_label_table
 
 SHEETS = Path(__file__).parents[2] / "config" / "collections"
 COLLECTIONS = ["pbmc", "species", "marrow"]
+SEEDS = range(3)
 
 
 def load(data: Path, name: str, column: str = "cell_type") -> Cells:
@@ -30,3 +31,12 @@ def load(data: Path, name: str, column: str = "cell_type") -> Cells:
 
 def show(title: str, rows: Mapping[str, Mapping[str, Any]]) -> None:
     print(f"\n{title}\n{pd.DataFrame(rows).T.round(3).to_string()}", flush=True)
+
+
+def show_means(title: str, table: pd.DataFrame) -> None:
+    """`table` has a row for each collection, seed and run."""
+    by_seed = table.groupby(["run", "seed"], sort=False).mean().groupby("run", sort=False)
+    each = table.groupby(["collection", "run"], sort=False).mean()
+    show(f"{title}: mean over seeds", each.to_dict("index"))
+    show("mean over collections", by_seed.mean().to_dict("index"))
+    show("its standard deviation over seeds", by_seed.std().to_dict("index"))
