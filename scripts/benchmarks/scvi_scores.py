@@ -49,12 +49,13 @@ def main() -> None:
     parser.add_argument(
         "--collections", nargs="+", default=["pbmc", "species", "marrow", "pancreas"]
     )
+    parser.add_argument("--seeds", nargs="+", type=int, default=list(SEEDS))
     parser.add_argument("--jobs", type=int, default=2)
     arguments = parser.parse_args()
     path = arguments.table
     rows = pd.read_csv(path, sep="\t").to_dict("records") if path.exists() else []
     done = {(row["collection"], row["seed"]) for row in rows}
-    left = [each for each in product(arguments.collections, SEEDS) if each not in done]
+    left = [each for each in product(arguments.collections, arguments.seeds) if each not in done]
     with ProcessPoolExecutor(arguments.jobs, get_context("spawn")) as pool:
         for finished in as_completed([pool.submit(measure, arguments.data, *e) for e in left]):
             rows += finished.result()
