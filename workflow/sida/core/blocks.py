@@ -28,6 +28,16 @@ def _starts(values: Matrix) -> np.ndarray:
     return np.cumsum([0, *values.chunks[0]])
 
 
+def _by_dask(
+    values: Matrix, work: Callable[..., Outcome], arguments: list[list[np.ndarray]]
+) -> list[Outcome]:
+    import dask
+
+    task, blocks = dask.delayed(work, traverse=False), values.to_delayed().ravel()
+    tasks = [task(block, *own) for block, own in zip(blocks, arguments, strict=True)]
+    return list(dask.compute(*tasks, num_workers=THREADS.get()))
+
+
 def over(
     values: Matrix, work: Callable[..., Outcome], *aligned: np.ndarray, at_once: int = 0
 ) -> Iterator[tuple[slice, Outcome]]:
@@ -40,15 +50,13 @@ def over(
 
     for first in range(0, len(parts), step):
         some = parts[first : first + step]
-        if not lazy:
-            yield from zip(some, each(here, some, THREADS.get()), strict=True)
-            continue
-        import dask
-
-        blocks = values.blocks[first : first + step].to_delayed().ravel()
-        task = dask.delayed(work, traverse=False)
-        tasks = [task(b, *(a[rows] for a in aligned)) for b, rows in zip(blocks, some, strict=True)]
-        yield from zip(some, dask.compute(*tasks, num_workers=THREADS.get()), strict=True)
+        if lazy:
+            own = [[array[rows] for array in aligned] for rows in some]
+            outcomes = _by_dask(values.blocks[first : first + step], work, own)
+        else:
+            outcomes = each(here, some, THREADS.get())
+        yield from zip(some, outcomes, strict=True)
+        del outcomes  # or it would stay in memory beside the next
 
 
 def _same(block: sparse.csr_matrix) -> sparse.csr_matrix:

@@ -53,14 +53,20 @@ def _spread_sample(matrix: sparse.csr_matrix, totals: np.ndarray) -> sparse.csr_
     return matrix[filled[:: -(-len(filled) // CELLS_FOR_BASE)]].astype(np.float64)
 
 
+def suspects_among(highest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By each cell's highest value: whether it may hold counts, and whether logarithms."""
+    counted = highest == np.rint(highest)
+    return counted, ~counted & (highest <= LARGEST_LOG)
+
+
 def has_other_kind(matrix: sparse.csr_matrix, kind: str) -> bool:
     """Whether some cells provably hold logarithms among linear values, or the reverse."""
     filled = np.flatnonzero(np.diff(matrix.indptr))
     if not len(filled):
         return False
     highest = np.maximum.reduceat(matrix.data, matrix.indptr[filled])
-    counted = highest == np.rint(highest)
-    suspects = filled[counted if kind in LOG_BASES else ~counted & (highest <= LARGEST_LOG)]
+    counted, logged = suspects_among(highest)
+    suspects = filled[counted if kind in LOG_BASES else logged]
     if len(suspects) < FEWEST_SUSPECTS:
         return False
     sample = matrix[suspects[:CELLS_FOR_BASE]]

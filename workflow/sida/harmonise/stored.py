@@ -9,7 +9,7 @@ from anndata.abc import CSRDataset
 from scipy import sparse
 
 from sida.core import blocks
-from sida.harmonise.scale import FEWEST_SUSPECTS, LARGEST_LOG
+from sida.harmonise.scale import FEWEST_SUSPECTS, suspects_among
 from sida.io.formats.anndata_stores import by_blocks
 
 SPREAD_CELLS = 2_000
@@ -54,10 +54,7 @@ def _surveyed(values: Any, step: int) -> tuple[sparse.csr_matrix, np.ndarray, bo
     rows = np.flatnonzero(filled := np.diff(block.indptr) > 0)
     if len(rows):
         highest = np.maximum.reduceat(block.data, block.indptr[rows])
-        whole = highest == np.rint(highest)
-        kinds = (
-            rows[mask][:FEWEST_SUSPECTS] for mask in (whole, ~whole & (highest <= LARGEST_LOG))
-        )
+        kinds = (rows[mask][:FEWEST_SUSPECTS] for mask in suspects_among(highest))
         lowest = np.searchsorted(block.indptr, block.data.argmin(), side="right") - 1
         rows = np.unique(np.r_[rows[::step], rows[highest.argmax()], lowest, *kinds])
     return block[rows], filled, sound
