@@ -43,13 +43,23 @@ def test_cap_applies_to_each_type_in_each_batch_and_skips_unlabelled_cells():
 
 def test_each_batch_is_reduced_alone_uncentred_in_log10():
     expression = make_cells(sizes=(60, 12), genes=55).expression
+    scores, _ = sida.inputs(expression, most_own_axes=2)
     for batch in ("b0", "b1"):
         rows = expression.batches == batch
         counts = expression.values[rows].toarray()
         left, singular, _ = np.linalg.svd(np.log10(1 + 1e4 * counts / counts.sum(1, keepdims=True)))
         expected = np.abs(left[:, :3] * singular[:3])
-        np.testing.assert_allclose(np.abs(expression.batch_pcs[rows, :3]), expected, atol=2e-3)
-    assert not expression.batch_pcs[rows, 12:].any()
+        np.testing.assert_allclose(np.abs(scores[rows, :3]), expected, atol=2e-3)
+    assert not scores[rows, 12:].any()
+
+
+def test_many_batches_share_their_axes_and_do_not_lengthen_the_training():
+    expression = make_cells(sizes=(30, 30, 30), genes=55).expression
+    scores, axes = sida.inputs(expression, most_own_axes=2)
+    counts = expression.values.toarray()
+    left, singular, _ = np.linalg.svd(np.log10(1 + 1e4 * counts / counts.sum(1, keepdims=True)))
+    np.testing.assert_allclose(np.abs(scores[:, :3]), np.abs(left[:, :3] * singular[:3]), atol=2e-3)
+    assert sida.default_steps(len(set(axes))) == 4_500
 
 
 def test_training_aligns_types_across_batches_with_unrelated_axes():

@@ -234,10 +234,11 @@ sida:
   cost: 10
   gpu: true
   settings:
-    steps: 0  # 0 is 1,500 for each labelled batch
+    steps: 0  # 0 is 1,500 for each labelled batch with its own axes
     minibatch: 64
     learning_rate: 0.002
     cap: 800
+    most_own_axes: 10  # more batches than this share one SVD
 
 sida_plus:
   title: SIDA+

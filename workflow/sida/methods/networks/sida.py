@@ -9,11 +9,11 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from sida.core.cells import Cells
+from sida.core.cells import Cells, Expression
 from sida.core.fit import Result, Run
 from sida.core.groups import rows_by_group
 from sida.methods.networks import training
-from sida.preprocess import COMPONENTS
+from sida.preprocess import COMPONENTS, batch_components
 
 CONVOLUTIONS = (  # output channels, kernel, dropout after the ReLU
     (64, 5, 0.0),
@@ -32,7 +32,7 @@ CONVOLUTIONS = (  # output channels, kernel, dropout after the ReLU
 CLASSIFICATION_WEIGHT = 0.4
 MATCHING_SHARE = 1 / 3  # the authors draw two pairs of different labels for each matching pair
 MARGIN = 1.0
-STEPS_PER_BATCH, FEWEST_BATCHES = 1_500, 3
+STEPS_PER_AXES, FEWEST_AXES = 1_500, 3
 SMALLEST_SQUARED_DISTANCE = 1e-5
 
 
@@ -93,20 +93,38 @@ def capped_rows(cells: Cells, cap: int, rng: np.random.Generator) -> np.ndarray:
     return np.concatenate([rows[members[:cap]] for members in rows_by_group(groups)])
 
 
-def default_steps(batches: int) -> int:
-    """Each batch has its own axes, so the network has one more map to learn for each."""
-    return STEPS_PER_BATCH * max(batches, FEWEST_BATCHES)
+def inputs(expression: Expression, most_own_axes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's scores, and the code of the axes that they are on.
+
+    The network is not told the batch, and cannot learn a map for each of many sets of axes. So
+    more than `most_own_axes` batches share one.
+    """
+    many = len(expression.batch_names) > most_own_axes
+    axes = np.zeros_like(expression.batch_codes) if many else expression.batch_codes
+    return batch_components(expression.values, axes), axes
+
+
+def default_steps(sets_of_axes: int) -> int:
+    return STEPS_PER_AXES * max(sets_of_axes, FEWEST_AXES)
 
 
 def integrate(
-    cells: Cells, run: Run, *, steps: int, minibatch: int, learning_rate: float, cap: int
+    cells: Cells,
+    run: Run,
+    *,
+    steps: int,
+    minibatch: int,
+    learning_rate: float,
+    cap: int,
+    most_own_axes: int,
 ) -> Result:
     training.require_labels(cells, "sida")
     rng = np.random.default_rng(run.seed)
     rows = capped_rows(cells, cap, rng)
-    steps = steps or default_steps(len(set(cells.expression.batch_codes[rows])))
+    every, axes = inputs(cells.expression, most_own_axes)
+    steps = steps or default_steps(len(set(axes[rows])))
     with training.seeded(run) as device:
-        scores = training.tensor(cells.expression.batch_pcs[rows], device)
+        scores = training.tensor(every[rows], device)
         labels = torch.as_tensor(cells.label_codes[rows], device=device)
         batches = torch.as_tensor(cells.expression.batch_codes[rows], device=device)
         network = Network(len(cells.types)).to(device)
@@ -131,5 +149,5 @@ def integrate(
             return {"classification": classification.item(), "contrastive": contrastive.item()}
 
         losses = training.train("sida", steps, step)
-        embedding = training.apply(network.eval().embed, cells.expression.batch_pcs, device)
+        embedding = training.apply(network.eval().embed, every, device)
     return Result(embedding, losses)
