@@ -144,6 +144,15 @@ class Expression:
         fitted = preprocess.fitted_pca(self.sample(rows).logged_variable)
         return blocks.by_row(self.matrix, partial(_scores, fitted, self.variable))
 
+    @cached_property
+    def batch_pcs(self) -> np.ndarray:
+        return preprocess.batch_components(self.values, self.batch_codes)
+
+    @cached_property
+    def shared_pcs(self) -> np.ndarray:
+        """As `batch_pcs`, with all cells taken for one batch."""
+        return preprocess.batch_components(self.values, np.zeros_like(self.batch_codes))
+
 
 @dataclass(frozen=True, eq=False)
 class Cells:

@@ -13,7 +13,7 @@ from sida.core.cells import Cells, Expression
 from sida.core.fit import Result, Run
 from sida.core.groups import rows_by_group
 from sida.methods.networks import training
-from sida.preprocess import COMPONENTS, batch_components
+from sida.preprocess import COMPONENTS
 
 CONVOLUTIONS = (  # output channels, kernel, dropout after the ReLU
     (64, 5, 0.0),
@@ -99,9 +99,9 @@ def inputs(expression: Expression, most_own_axes: int) -> tuple[np.ndarray, np.n
     The network is not told the batch, and cannot learn a map for each of many sets of axes. So
     more than `most_own_axes` batches share one.
     """
-    many = len(expression.batch_names) > most_own_axes
-    axes = np.zeros_like(expression.batch_codes) if many else expression.batch_codes
-    return batch_components(expression.values, axes), axes
+    if len(expression.batch_names) > most_own_axes:
+        return expression.shared_pcs, np.zeros_like(expression.batch_codes)
+    return expression.batch_pcs, expression.batch_codes
 
 
 def default_steps(sets_of_axes: int) -> int:
