@@ -206,6 +206,8 @@ class Cells:
     terms: Mapping[str, str] = field(default_factory=dict)
     """The Cell Ontology id of each type that the label table gives one."""
     tissue: str | None = None
+    locked: np.ndarray | None = None
+    """Where the label table locks any: whether each cell's label is to stay as it is."""
 
     @classmethod
     def from_anndata(cls, harmonised: AnnData) -> Cells:
@@ -251,6 +253,11 @@ class Cells:
         """Each cell's position in `types`, or -1."""
         return np.where(self.labels == UNLABELLED, -1, np.searchsorted(self.types, self.labels))
 
+    @cached_property
+    def is_locked(self) -> np.ndarray:
+        """A label that is withheld is not."""
+        return (self.label_codes >= 0) & (False if self.locked is None else self.locked)
+
     def with_labels(self, labels: np.ndarray) -> Cells:
         """The same cells under other labels, sharing all that was computed from expression."""
         return replace(self, labels=labels)
@@ -260,4 +267,6 @@ class Cells:
 
     def subset(self, rows: np.ndarray) -> Cells:
         """These rows alone. Genes and components are chosen anew, so other rows leave no trace."""
-        return replace(self, expression=self.expression.subset(rows), labels=self.labels[rows])
+        own, locked = self.expression.subset(rows), self.locked
+        locked = None if locked is None else locked[rows]
+        return replace(self, expression=own, labels=self.labels[rows], locked=locked)

@@ -57,6 +57,29 @@ class Tree:
         pairs = self.nodes.items()
         return {node: label for (_, label), node in pairs if node.startswith(f"{label} (")}
 
+    def is_declared(self, node: str) -> bool:
+        """Whether the label table names it."""
+        return TABLE in self.users.get(node, ())
+
+    def merged(self, into: Mapping[str, str]) -> tuple["Tree", dict[str, str]]:
+        """With each of these nodes taken into another or itself; and the new name of each.
+
+        Two studies' "3" are then called "3" and "3 (2)".
+        """
+        labels = {node: label for node, label in self.labels.items() if node != label}
+        uses, plain = Counter(set(into.values()) - labels.keys()), {}
+        for node in filter(labels.__contains__, dict.fromkeys(into.values())):
+            uses[label := labels[node]] += 1
+            plain[node] = f"{label} ({uses[label]})" if uses[label] > 1 else label
+        new = {node: node for node in ("", *self.parents)}
+        new |= {node: plain.get(name, name) for node, name in into.items()}
+        parents, within = (
+            {new[node]: new[up] for node, up in links.items() if into.get(node, node) == node}
+            for links in (self.parents, self.open_within)
+        )
+        nodes = {use: new[node] for use, node in self.nodes.items()}
+        return Tree(nodes, parents, {new[n]: term for n, term in self.terms.items()}, within), new
+
     def may_be_same(self, a: str, b: str) -> bool:
         """Whether expression is allowed to merge two nodes."""
         if a == b:
