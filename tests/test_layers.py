@@ -11,7 +11,8 @@ from sida.methods import catalogue
 LIBRARY = Path(sida.__file__).parent
 LAYERS = (
     *("version", "preprocess", "core", "io", "labels", "harmonise", "model", "methods"),
-    *("benchmark", "changes", "report", "pipeline", "api", "commands", "cli", "__init__"),
+    *("benchmark", "changes", "report", "pipeline", "api", "commands", "cli"),
+    *("datasets", "__init__"),
 )
 
 

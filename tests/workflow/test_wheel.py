@@ -48,6 +48,12 @@ def project(finished):
     configure(finished, SMALL)
 
 
+def test_the_demo_data_and_the_type_marker_are_installed(sida, library):
+    code = "import sida; print(sida.datasets.pancreas('both').shape)"
+    assert "(2306, 3000)" in run(sida.with_name("python"), "-c", code, cwd="/")
+    assert (library / "py.typed").exists()
+
+
 def test_numbers(project):
     check_small_study(project / "results/demo")
 

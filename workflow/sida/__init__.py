@@ -6,20 +6,31 @@ The public names load on first use, so that the command and the Snakefile start 
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from sida.core.errors import InputError
+from sida.core.errors import InputError, InputWarning
 from sida.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from sida import datasets
     from sida.api import evaluate, integrate
     from sida.labels.terms import terms
     from sida.model.reference import Reference
 
-__all__ = ["InputError", "Reference", "__version__", "evaluate", "integrate", "terms"]
+__all__ = [
+    "InputError",
+    "InputWarning",
+    "Reference",
+    "__version__",
+    "datasets",
+    "evaluate",
+    "integrate",
+    "terms",
+]
 _HOMES = {
-    "evaluate": "sida.api",
-    "integrate": "sida.api",
-    "Reference": "sida.model.reference",
-    "terms": "sida.labels.terms",
+    "datasets": "sida.datasets",
+    "evaluate": "sida.api:evaluate",
+    "integrate": "sida.api:integrate",
+    "Reference": "sida.model.reference:Reference",
+    "terms": "sida.labels.terms:terms",
 }
 
 
@@ -30,4 +41,4 @@ def __dir__() -> list[str]:
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'sida' has no attribute {name!r}")
-    return resolve_name(f"{_HOMES[name]}:{name}")
+    return resolve_name(_HOMES[name])

@@ -35,6 +35,9 @@ harmony:
   title: Harmony
   summary: Soft k-means with a diversity penalty and a linear correction per cluster, by harmonypy.
   module: harmony
+  needs:
+    module: harmonypy
+    how: Install it with pip install "harmonypy>=2", which on Windows needs a C++ compiler.
   by_blocks: true
   citation: Korsunsky et al. 2019, Nature Methods
   settings: {dimensions: 30, theta: 2.0}
