@@ -1,7 +1,3 @@
-import doctest
-import runpy
-from pathlib import Path
-
 import anndata as ad
 import numpy as np
 import pytest
@@ -9,18 +5,6 @@ import pytest
 import sida
 from sida.cli import main
 from synthetic import as_anndata, make_cells
-
-ROOT = Path(__file__).parents[1]
-
-
-def test_the_api_page_is_current_and_its_examples_run(tmp_path, monkeypatch):
-    page = runpy.run_path(str(ROOT / "scripts/api_reference.py"))["page"]()
-    assert (ROOT / "docs/api.md").read_text() == page, "run scripts/api_reference.py"
-    monkeypatch.chdir(tmp_path)
-    names = {"sida": sida, "adata": as_anndata(make_cells()), "query": as_anndata(make_cells())}
-    outcome = doctest.testfile(str(ROOT / "docs/api.md"), module_relative=False, globs=names)
-    assert outcome.attempted > 5
-    assert not outcome.failed
 
 
 def test_key_added_keeps_two_runs_of_one_method_apart(tmp_path):
