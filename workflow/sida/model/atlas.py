@@ -21,13 +21,13 @@ from sida.model.annotators import Labels, Posterior, annotate
 from sida.model.calls import Caller, Calls
 from sida.model.conditions import Aligner
 from sida.model.constants import Constants
-from sida.model.discriminant import cell_weights, covariance, fit_types
-from sida.model.encoder import principal_axes, with_types
+from sida.model.discriminant import cell_weights, covariance
+from sida.model.encoder import Encoder, principal_axes, with_types
 from sida.model.hierarchy import POPULATION, Groups, Hierarchy
 from sida.model.inference import Evidence, uninformative
-from sida.model.linalg import SPARE_AXES, codes_of, first_rows, normalised, profiles
+from sida.model.linalg import SPARE_AXES, codes_of, normalised, profiles
 from sida.model.populations import joined
-from sida.model.transform import Classifier, Scorer, Transform, usual_detected
+from sida.model.transform import Classifier, Scorer, Transform, Transformed, usual_detected
 from sida.preprocess import log_normalise
 
 
@@ -72,15 +72,11 @@ class Atlas:
     constants: Constants
 
 
-def _types(
-    cells: Cells,
-    sketch: sketches.Sketch,
-    evidence: Evidence,
-    studies: np.ndarray,
-    names: np.ndarray,
-    settings: Settings,
-) -> Types:
-    constants, rows, labels = evidence.constants, sketch.rows, cells.label_codes
+def _types(cells: Cells, rows: np.ndarray, evidence: Evidence, settings: Settings) -> Types:
+    constants, labels = evidence.constants, cells.label_codes
+    studies, names = pd.factorize(studies_of(cells))
+    order = pd.unique(studies[rows])
+    studies, names = np.argsort(order)[studies], np.array(names, dtype=str)[order]
     aside = uninformative(
         evidence.aligned, labels[rows], evidence.batches, studies[rows], constants
     )
@@ -119,10 +115,9 @@ def _types(
     )
 
 
-def _sketch(
-    cells: Cells, logarithm: sketches.Logarithm, constants: Constants, rng: np.random.Generator
-) -> sketches.Sketch:
+def _sketch(cells: Cells, constants: Constants, rng: np.random.Generator) -> sketches.Sketch:
     expression, labels = cells.expression, cells.label_codes + 1
+    logarithm = partial(log_normalise, columns=expression.variable)
     groups = pair_codes(pd.factorize(studies_of(cells))[0], labels)
     strata = [(labels, constants.label_cells), (groups, constants.enough_cells)]
     if design := expression.embedding_design:
@@ -133,12 +128,9 @@ def _sketch(
 
 
 def _read(
-    logarithm: sketches.Logarithm,
-    transform: Transform,
-    block: sparse.csr_matrix,
-    batches: np.ndarray,
+    genes: np.ndarray, transform: Transform, block: sparse.csr_matrix, batches: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    done = transform(logarithm(block), batches)
+    done = transform(log_normalise(block, genes), batches)
     return done.embedding, _halved(done.scores)
 
 
@@ -152,90 +144,95 @@ def design_of_rows(design: Design | None, rows: np.ndarray) -> Design | None:
     )
 
 
-def fit_atlas(
-    cells: Cells, settings: Settings, constants: Constants, seed: int, threads: int
-) -> Atlas:
+def survey(
+    cells: Cells, dimensions: int, constants: Constants, seed: int
+) -> tuple[sketches.Sketch, Encoder, Evidence]:
+    """Without labels: principal axes, clusters across batches, and how the batches differ."""
     expression, rng = cells.expression, np.random.default_rng(seed)
-    logarithm = partial(log_normalise, columns=expression.variable)
-    rows, logged, ranks = sketch = _sketch(cells, logarithm, constants, rng)
-    every, design = ranks.astype(np.int32)[expression.batch_codes], expression.embedding_design
-    batches, unit = every[rows], profiles(logged)
-
-    # 1. Without labels: principal axes, clusters across batches, and how the batches differ
-    encoder = principal_axes(
-        logged, max(settings.dimensions, constants.cluster_axes) + SPARE_AXES, rng
-    )
+    rows, logged, ranks = sketch = _sketch(cells, constants, rng)
+    batches, unit = ranks.astype(np.int32)[expression.batch_codes[rows]], profiles(logged)
+    encoder = principal_axes(logged, max(dimensions, constants.cluster_axes) + SPARE_AXES, rng)
     points = encoder.components(logged)[:, : constants.cluster_axes]
     aligned, clusters = align_clusters(points, batches, constants, rng)
     variety = variety_of(aligned, clusters, batches)
     model = covariance(unit, clusters, batches, constants.cluster_trust * variety, constants, rng)
-
-    # 2. The types, and their discriminant
-    studies, names = pd.factorize(studies_of(cells))
-    order = np.argsort(first_rows(studies[rows]))  # the sketch's, which no name decides
-    studies, names = np.argsort(order)[studies], np.array(names, dtype=str)[order]
+    studies = pd.factorize(pd.factorize(studies_of(cells))[0][rows])[0]  # in no name's order
+    design = expression.embedding_design
     conditions = design.cell_conditions[rows] if design else 0 * rows
-    evidence = Evidence(
-        unit, batches, studies[rows], conditions, aligned, clusters, variety, model, constants, rng
-    )
-    types = _types(cells, sketch, evidence, studies, names, settings)
-    members, codes = types.members, types.codes
-    model = covariance(unit, types.likeliest, batches, np.ones(len(rows)), constants, rng)
-    model, shares = fit_types(model, unit, members, studies[rows], constants)
-    support = cell_weights(members, studies[rows], constants).sum(axis=0)
-    log_sizes = np.log(members.sum(axis=0) + 1) * np.float32(constants.prior_power)
-    detected, names = (
-        usual_detected(np.diff(logged.indptr), members),
-        np.array(types.hierarchy.types),
-    )
-    classifier = Classifier(names, model, log_sizes, detected, 1, support)
-    read = (scorer := Scorer(classifier, np.ones(logged.shape[1], bool), constants)).read(
-        logged, shares
-    )
-    weight = annotate(scorer.scores(read), codes[rows], batches, types.labels, constants).weight
-    scorer = replace(
-        scorer, classifier=replace(classifier, weight=weight, log_prior=log_sizes / weight)
-    )
+    known = unit, batches, studies, conditions, aligned, clusters, variety, model
+    return sketch, encoder, Evidence(*known, constants, seed)
 
-    # 3. The route that every cell takes
-    shifts = scorer.batch_shifts(read, batches, len(ranks))
+
+def _transform(
+    sketch: sketches.Sketch, encoder: Encoder, evidence: Evidence, types: Types, settings: Settings
+) -> tuple[Transform, Transformed]:
+    """The route that every cell takes, and where it takes the sketch."""
+    constants, unit, batches = evidence.constants, evidence.profiles, evidence.batches
+    logged, members, rng = sketch.logged, types.members, np.random.default_rng(evidence.seed)
+    model = covariance(unit, types.likeliest, batches, np.ones(len(batches)), constants, rng)
+    weights = cell_weights(members, evidence.studies, constants)
+    model = model.with_means(unit, shares := normalised(weights, axis=0))
+    log_sizes = np.log(members.sum(axis=0) + 1) * np.float32(constants.prior_power)
+    detected, names = usual_detected(np.diff(logged.indptr), members), types.hierarchy.types
+    classifier = Classifier(np.array(names), model, log_sizes, detected, 1, weights.sum(axis=0))
+    scorer = Scorer(classifier, np.ones(logged.shape[1], bool), constants)
+    read, codes = scorer.read(logged, shares), types.codes[sketch.rows]
+    weight = annotate(scorer.scores(read), codes, batches, types.labels, constants).weight
+    classifier = replace(classifier, weight=weight, log_prior=log_sizes / weight)
+    scorer = replace(scorer, classifier=classifier)
+    shifts = scorer.batch_shifts(read, batches, len(sketch.ranks))
     taught = logged, read.products, batches, normalised(members)
     encoder = with_types(encoder, *taught, settings.dimensions, settings.separation, constants)
     transform = Transform(scorer, scorer, encoder, shifts)
-    embedding = np.empty((len(cells), len(encoder.from_axes.T)), dtype=np.float32)
-    scores = np.empty((len(cells), len(names)), dtype=np.float16)
+    return transform, transform(logged, batches, shares)
+
+
+def fit_atlas(
+    cells: Cells, settings: Settings, constants: Constants, seed: int, threads: int
+) -> Atlas:
+    sketch, encoder, evidence = survey(cells, settings.dimensions, constants, seed)
+    types = _types(cells, sketch.rows, evidence, settings)
+    transform, own = _transform(sketch, encoder, evidence, types, settings)
+
+    expression, rows, codes = cells.expression, sketch.rows, types.codes
+    every, design = (
+        sketch.ranks.astype(np.int32)[expression.batch_codes],
+        expression.embedding_design,
+    )
+    embedding = np.empty((len(cells), own.embedding.shape[1]), dtype=np.float32)
+    scores = np.empty((len(cells), own.scores.shape[1]), dtype=np.float16)
     if len(rows) < len(cells):
-        for part, done in blocks.over(
-            expression.matrix, partial(_read, logarithm, transform), every
-        ):
+        read = partial(_read, expression.variable, transform)
+        for part, done in blocks.over(expression.matrix, read, every):
             embedding[part], scores[part] = done
-    own = transform(logged, batches, shares)
     embedding[rows], scores[rows] = own.embedding, _halved(own.scores)
 
-    # 4. Each batch's confusion of types and its moves, from all of its cells
-    aligner = Aligner(constants if settings.states else replace(constants, most_states=1), rng)
-    caller, calls = (
-        Caller(types.hierarchy, types.groups, types.labels, constants),
-        Calls.empty(len(cells)),
+    # Each batch's confusion of types and its moves come from all of its cells.
+    aligner = Aligner(
+        constants if settings.states else replace(constants, most_states=1),
+        np.random.default_rng(seed),
     )
-
-    named = np.eye(len(names), dtype=np.float32)[types.likeliest] * (names != POPULATION)
-    novelty = sum_by_group(named * types.novelty[:, None], batches, len(ranks))
-    novelty /= sum_by_group(named, batches, len(ranks)) + 1
-
-    def settle(some: np.ndarray) -> tuple[np.ndarray, Posterior]:
-        local = scores[some].astype(np.float32), codes[some], codes_of(every[some])
-        found = annotate(*local, types.labels, constants, weight)
-        both = found.given_label, found.predicted
-        return aligner(embedding[some], every[some], both, design_of_rows(design, some)), found
+    caller = Caller(types.hierarchy, types.groups, types.labels, constants)
+    calls, classifier = Calls.empty(len(cells)), transform.scorer.classifier
+    named = np.eye(len(scores.T), dtype="f4")[types.likeliest] * (
+        classifier.type_names != POPULATION
+    )
+    novelty = sum_by_group(named * types.novelty[:, None], evidence.batches, len(sketch.ranks))
+    novelty /= sum_by_group(named, evidence.batches, len(sketch.ranks)) + 1
 
     def wave(some: np.ndarray) -> None:
-        embedding[some], found = settle(some)
-        for whole, part in zip(
-            calls, caller(found.given_label, codes[some], novelty[every[some]]), strict=True
-        ):
+        local = scores[some].astype(np.float32), codes[some], codes_of(every[some])
+        found = annotate(*local, types.labels, constants, classifier.weight)
+        both = found.given_label, found.predicted
+        moved = aligner(embedding[some], every[some], both, design_of_rows(design, some))
+        if some is rows and len(rows) < len(cells):
+            return
+        embedding[some] = moved
+        made = caller(found.given_label, codes[some], novelty[every[some]])
+        for whole, part in zip(calls, made, strict=True):
             whole[some] = part
 
-    settle(rows)
-    each(wave, sketches.waves(every, constants.wave_cells), threads)
+    wave(rows)
+    if len(rows) < len(cells):
+        each(wave, sketches.waves(every, constants.wave_cells), threads)
     return Atlas(sketch, types, transform, aligner, embedding, calls, constants)

@@ -74,7 +74,12 @@ class Evidence:
     variety: np.ndarray
     model: Discriminant
     constants: Constants
-    rng: np.random.Generator
+    seed: int
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """A new one for each step, so that a change to one label alters no other draw."""
+        return np.random.default_rng(self.seed)
 
     def groups(
         self, tree: Tree, uses: np.ndarray, nodes: list[str], studies: np.ndarray, merge: bool
