@@ -22,8 +22,8 @@ class Labels(NamedTuple):
     """Groups × types, from `Groups.least_shares`."""
     studies: np.ndarray
     """Each group's."""
-    doubt: bool
-    """Whether a label can be wrong."""
+    doubt: np.ndarray | bool
+    """Whether each group's label can be wrong."""
 
 
 class Posterior(NamedTuple):
@@ -95,7 +95,7 @@ def annotate(
                 )
             )
         predicted = predict(beta, slice(None)) + np.float32(TINY**2)
-        rates = doubt * explain(predicted[rows], own)[0][studies, None]
+        rates = (doubt * explain(predicted[rows], own)[0][studies])[:, None]
         right = (1 - rates) * confusion
         likelihood = np.vstack([right + rates * chance[:, None], np.ones(len(overall))]).astype(
             "f4"

@@ -13,11 +13,11 @@ from sida.core.cells import Cells
 from sida.core.design import Design
 from sida.core.groups import pair_codes, sum_by_group
 from sida.core.parallel import each
-from sida.labels.tree import studies_of, tree_of
+from sida.labels.tree import Tree, studies_of, tree_of
 from sida.model import matching
 from sida.model import sketch as sketches
 from sida.model.alignment import align_clusters, variety_of
-from sida.model.annotators import Labels, Posterior, annotate
+from sida.model.annotators import Labels, annotate
 from sida.model.calls import Caller, Calls
 from sida.model.conditions import Aligner
 from sida.model.constants import Constants
@@ -85,7 +85,7 @@ def _types(cells: Cells, rows: np.ndarray, evidence: Evidence, settings: Setting
         found = joined(evidence.aligned, evidence.clusters, constants)[evidence.clusters]
         hierarchy = Hierarchy([POPULATION] * (found.max() + 1), {}, {})
         none, members = np.zeros(0, dtype=int), np.eye(found.max() + 1, dtype=np.float32)[found]
-        groups = Groups([], none, none, none > 0, {}, {}, ())
+        groups = Groups([], none, none, none > 0, none > 0, Tree({}, {}, {}))
         unused, codes = Labels(members[:0], none, False), np.full(len(cells), -1, np.int8)
         novelty, related = np.full(len(rows), np.nan), matching.related_table([])
         return Types(
@@ -107,6 +107,7 @@ def _types(cells: Cells, rows: np.ndarray, evidence: Evidence, settings: Setting
         tree, table[studies[rows], labels[rows]], nodes, uses[0], settings.doubt
     )
     codes = np.append(of_uses, -1).astype(np.int32)[table][studies, labels]
+    groups = groups.locking(codes, cells.is_locked)
     hierarchy, given, members, likeliest, novelty = evidence.infer(
         groups, codes[rows], settings.doubt, settings.infer_depth
     )

@@ -38,7 +38,7 @@ class Caller:
         self.own = np.array([*map(nodes.index, groups.nodes), -1])
         # A type whose name says nothing may be a kind of any label's, and a matched label of any.
         placed = np.array([bool(hierarchy.term(node)) for node in groups.nodes], dtype=bool)
-        unplaced = [name in groups.unplaced for name in hierarchy.types]
+        unplaced = [name in groups.tree.unplaced for name in hierarchy.types]
         meant = (least == 0) | np.isfinite(least) & (
             groups.matched[:, None] | np.outer(placed, unplaced)
         )

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from sida.core.columns import categorical
 from sida.core.groups import sum_by_group
 from sida.labels.hierarchy import lineage
+from sida.labels.tree import Tree
 from sida.model.constants import Constants
 
 UNKNOWN = "unknown"
@@ -81,10 +82,13 @@ class Groups:
     sizes: np.ndarray
     matched: np.ndarray
     """Whether a group got its node from expression, and so makes no claim of its own."""
-    parents: Mapping[str, str]
-    terms: Mapping[str, str]
-    unplaced: Collection[str]
-    """The nodes whose names say nothing of where they lie."""
+    locked: np.ndarray
+    """Whether the label table locks all of a group's cells, so that its label is believed."""
+    tree: Tree
+
+    def locking(self, codes: np.ndarray, locked: np.ndarray) -> "Groups":
+        """From each cell's group, or -1, and whether it is locked."""
+        return replace(self, locked=np.bincount(codes + 1, ~locked, len(self.nodes) + 1)[1:] == 0)
 
     def _open_to(self, types: Sequence[str]) -> np.ndarray:
         """Groups × types: those under its node, less those under the study's finer labels."""
@@ -92,7 +96,7 @@ class Groups:
             key: at for at, key in enumerate(zip(self.studies.tolist(), self.nodes, strict=True))
         }
         found = np.zeros((len(groups) + 1, len(types)), dtype=bool)
-        lines = [lineage(name, self.parents) for name in types]
+        lines = [lineage(name, self.tree.parents) for name in types]
         for study in set(self.studies.tolist()):
             owners = [
                 next((groups[study, n] for n in line if (study, n) in groups), -1) for line in lines
@@ -103,14 +107,14 @@ class Groups:
     def hierarchy(self, rests: Collection[str] = (), populations: int = 0) -> Hierarchy:
         """A label is a type of its own if it is in `rests`, or has under two finer ones."""
         types, nodes = set[str](), np.array(self.nodes)
-        depths = np.array([len(lineage(node, self.parents)) for node in self.nodes])
+        depths = np.array([len(lineage(node, self.tree.parents)) for node in self.nodes])
         for depth in range(depths.max(), 0, -1):
-            finer = Counter(up for name in types for up in lineage(name, self.parents))
+            finer = Counter(up for name in types for up in lineage(name, self.tree.parents))
             lacking = np.array([finer[node] < 2 for node in self.nodes])
             lacking |= self._open_to(sorted(types)).sum(axis=1) == 0
             types.update(nodes[(depths == depth) & lacking].tolist())
         named = sorted(types.union(rests))
-        return Hierarchy([*named, *[POPULATION] * populations], self.parents, self.terms)
+        return Hierarchy([*named, *[POPULATION] * populations], self.tree.parents, self.tree.terms)
 
     def least_shares(self, types: Sequence[str], lumps: bool, constants: Constants) -> np.ndarray:
         """Groups × types: the share of a group's cells that a type must hold for it to count.
@@ -127,4 +131,5 @@ class Groups:
         )
         named = sum_by_group(meant.astype(np.float32), self.studies, count)[self.studies] > 0
         others = np.where(named, 1 / 2, constants.least_lump)
-        return np.where(meant, 0, np.where((witnesses > 0) & lumps, others, np.inf))
+        possible = (witnesses > 0) & lumps & ~self.locked[:, None]
+        return np.where(meant, 0, np.where(possible, others, np.inf))

@@ -51,16 +51,6 @@ def uninformative(
     return np.flatnonzero(alike & (cells >= constants.enough_cells * count))
 
 
-def _without_studies(names: dict[str, str], tree: Tree) -> dict[str, str]:
-    """The tree tells two studies' "3" apart by their names. Here they are "3" and "3 (2)"."""
-    labels = {node: label for node, label in tree.labels.items() if node != label}
-    uses, plain = Counter(name for name in set(names.values()) if name not in labels), {}
-    for node in filter(labels.__contains__, dict.fromkeys(names.values())):
-        uses[label := labels[node]] += 1
-        plain[node] = f"{label} ({uses[label]})" if uses[label] > 1 else label
-    return {node: plain.get(name, name) for node, name in names.items()}
-
-
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """The sketch's cells, and all that is known of them without labels."""
@@ -99,21 +89,20 @@ class Evidence:
         if merge:
             seen = pd.crosstab(own, self.conditions[rows]).to_numpy()
             into = matching.match_names(tree, names.tolist(), used, seen, means, self.constants)
-        renamed = _without_studies(dict(zip(names, names[into], strict=True)), tree)
+        tree, renamed = tree.merged(dict(zip(names, names[into], strict=True)))
         final = [renamed[name] for name in names]
         used[studies, into[codes]] = True
         related = matching.related(final, used, means.pooled(into), self.constants)
 
         of_uses = pair_codes(studies, into[codes])
-        first, kept = first_rows(of_uses), tree.parents.keys() - set(names) | set(names[into])
+        first = first_rows(of_uses)
         groups = Groups(
             [final[code] for code in codes[first]],
             studies[first],
             np.bincount(of_uses[uses[rows]], minlength=len(first)),
             (into[codes] != codes)[first],
-            {renamed.get(n, n): renamed.get(up, up) for n, up in tree.parents.items() if n in kept},
-            {renamed.get(node, node): term for node, term in tree.terms.items()},
-            {renamed[node] for node in names[into] if node in tree.unplaced},
+            np.zeros(len(first), dtype=bool),
+            tree,
         )
         return groups, of_uses, related
 
@@ -169,7 +158,7 @@ class Evidence:
             named = np.array(groups.nodes)[:, None] == hierarchy.types
             alone = named & ((least == 0).sum(axis=1) == 1)[:, None]
             seeds = np.pad(np.where(alone.any(axis=0), alone, named), ((0, 1), (0, 0)))[codes]
-            return Labels(least, groups.studies, doubt), seeds.astype(np.float32)
+            return Labels(least, groups.studies, doubt & ~groups.locked), seeds.astype(np.float32)
 
         labels, seeds = start(hierarchy := groups.hierarchy())
         # A stray label, which few others of its cluster share, teaches little at first.

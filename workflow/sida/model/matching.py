@@ -139,8 +139,8 @@ def match_names(
         for row, column in _decisive(apart, free, told_apart, shared, names, constants):
             into[own[row]] = earlier[column]
 
-    def clarity(at: int) -> tuple[bool, bool, float]:
-        return not unclear[at], not numbers[at], means.weights[at]
+    def clarity(at: int) -> tuple[bool, bool, bool, float]:
+        return tree.is_declared(nodes[at]), not unclear[at], not numbers[at], means.weights[at]
 
     return np.array([max(np.flatnonzero(into == kind).tolist(), key=clarity) for kind in into])
 
