@@ -220,7 +220,7 @@ def test_undeclared_lanes_keep_no_more_than_the_donors_allow(seed, paired):
 
 def test_like_samples_have_exactly_equal_rows():
     found = design("a" * 9 + "b" * 9, "donor", donor=range(18), kit=list("uvw") * 6)
-    model, names = found.matrix(np.arange(18))
+    model, names = found.matrix(np.arange(18), np.eye(len(found.levels))[found.conditions])
     assert (names, len(np.unique(model, axis=0))) == (["kit"], 6)
 
 

@@ -1,12 +1,12 @@
 """A study's design: its samples, their conditions, and the batch columns to adjust for.
 
 A sample is one replicate's part of one condition. The embedding, the scores and the tests all judge
-a condition by the same linear model of samples: mean = condition + crossed batch columns + noise.
+a condition by one linear model of samples: mean = condition + batch columns + covariates + noise.
 """
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import linalg, sparse
 
 from sida.core.columns import as_text, combined, determines
+from sida.core.covariates import COVARIATE, TREND, level_scores, of_samples
 from sida.core.groups import sum_by_group
 
 HALF_WEIGHT_CELLS = 20
@@ -49,7 +50,7 @@ def evident_baseline(levels: Collection[str], orders: Iterable[Sequence[str]]) -
 
 
 class Effects(NamedTuple):
-    """The conditions' means, adjusted for the crossed batch columns."""
+    """The conditions' means, adjusted for the crossed batch columns and the covariates."""
 
     levels: np.ndarray
     """The codes of the conditions that have samples."""
@@ -60,6 +61,19 @@ class Effects(NamedTuple):
     noise: np.ndarray
     """Each feature's variance between samples of one condition; 0 if nothing is replicated."""
     freedom: int
+
+    @classmethod
+    def fitted(
+        cls, levels: np.ndarray, model: np.ndarray, means: np.ndarray, sizes: np.ndarray
+    ) -> "Effects":
+        """By weighted least squares. The first columns of `model` are those of `levels`."""
+        root = np.sqrt(sizes / (sizes + HALF_WEIGHT_CELLS))[:, None]
+        model, observed = root * model, root * means
+        covariance = np.linalg.pinv(model.T @ model, hermitian=True)
+        fitted, freedom = covariance @ model.T @ observed, len(model) - model.shape[1]
+        noise = np.square(observed - model @ fitted).sum(axis=0) / (freedom or np.inf)
+        own = slice(len(levels))
+        return cls(levels, fitted[own], covariance[own, own], noise, freedom)
 
     def difference(self, one: int, other: int) -> tuple[np.ndarray, np.ndarray]:
         """Between two positions in `levels`: each feature's difference, and its variance."""
@@ -79,6 +93,11 @@ class Effects(NamedTuple):
 
 def _indicators(codes: np.ndarray) -> np.ndarray:
     return (codes[:, None] == np.unique(codes)).astype(float)
+
+
+def between_ends(scores: np.ndarray) -> np.ndarray:
+    """Each score as shares of the two ends, 0 and 1."""
+    return np.c_[1 - scores, scores]
 
 
 def _separable(conditions: np.ndarray, columns: np.ndarray) -> int:
@@ -130,6 +149,10 @@ class Design:
     """For each batch column that spans samples: samples × its values, as shares of cells."""
     confounded: tuple[str, ...]
     """Those of `crossed` that cannot be told from the condition."""
+    covariates: dict[str, np.ndarray] = field(default_factory=dict)
+    """For each: samples × its columns in the model, with NaN where a sample's value is unknown."""
+    scores: np.ndarray | None = None
+    """If the conditions are a trend: each one's place on it, from 0 to 1."""
     readings: tuple[tuple[np.ndarray, "Design"], ...] = ()
     """Where the replicate is not known, the samples are all combinations of the columns. This then
     has, for each column that may be the replicate, its sample of each combination and its design.
@@ -143,16 +166,21 @@ class Design:
         replicate: str | None = None,
         study: str | None = None,
         baseline: str | None = None,
+        obs: pd.DataFrame | None = None,
     ) -> "Design":
         """From each cell's condition, where "" is none, and its other columns.
 
         `replicate` and `study` name columns of `factors`. A lone column is the replicate.
+        The harmonised `obs` gives the covariates and a trend.
         """
         known = np.asarray(conditions != "")
         condition = as_text(pd.Series(conditions)[known])
         columns = {str(name): as_text(values[known]) for name, values in factors.items()}
         levels = condition.categories.tolist()
         studies = columns[study].codes if study else np.zeros(len(condition), int)
+        further = pd.DataFrame() if obs is None else obs[known]
+        scores = level_scores(further[TREND].array, condition.codes) if TREND in further else None
+        lowest = None if scores is None else int(scores.argmin())
 
         def by_cell(values: pd.Categorical) -> np.ndarray:
             codes = np.full(len(known), -1)
@@ -171,8 +199,13 @@ class Design:
                 own,
                 _of_samples(samples, studies),
                 np.array(levels, dtype=str),
-                levels.index(baseline) if baseline in levels else None,
+                levels.index(baseline) if baseline in levels else lowest,
                 *_adjusted(samples, own, {name: columns[name] for name in order}),
+                {
+                    name.removeprefix(COVARIATE): of_samples(values, samples.codes)
+                    for name, values in further.filter(regex=f"^{COVARIATE}").items()
+                },
+                scores,
             )
 
         if replicate or len(columns) == 1:
@@ -205,17 +238,16 @@ class Design:
         sizes = np.bincount(self.codes[rows], weights[rows], len(self.names))
         return (sums.toarray() if sparse.issparse(sums) else sums) / (sizes[:, None] + TINY), sizes
 
-    def matrix(
-        self, rows: np.ndarray, conditions: np.ndarray | None = None
-    ) -> tuple[np.ndarray, list[str]]:
-        """The full-rank model of these samples, conditions first, and the batch columns in it.
+    def matrix(self, rows: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        """The full-rank model of these samples, and the names of what it adds to `own`, which is
+        their shares in each condition.
 
         A column is left out if it would hide a condition here, or leave nothing to show the noise.
         """
-        own = _indicators((self.conditions if conditions is None else conditions)[rows])
         further, names = np.zeros((len(own), 0)), []
-        for name, shares in self.crossed.items():
-            trial = np.hstack([further, shares[rows] - shares[rows].mean(axis=0)])
+        for name, values in (*self.crossed.items(), *self.covariates.items()):
+            centred = np.ma.masked_invalid(values[rows]).anom(axis=0).filled(0)
+            trial = np.hstack([further, centred])
             if own.shape[1] + further.shape[1] < (rank := _separable(own, trial)) < len(own):
                 # Its own columns, so that samples which are alike have exactly equal rows.
                 pivots = linalg.qr(trial, mode="r", pivoting=True)[1]
@@ -224,9 +256,13 @@ class Design:
         return np.hstack([own, further]), names
 
     def effects(
-        self, means: np.ndarray, sizes: np.ndarray, conditions: np.ndarray | None = None
+        self,
+        means: np.ndarray,
+        sizes: np.ndarray,
+        conditions: np.ndarray | None = None,
+        trend: bool = False,
     ) -> Effects:
-        """By weighted least squares on the samples that have a cell. `conditions` regroups them.
+        """Of the samples that have a cell. `conditions` regroups them; a `trend` has its two ends.
 
         Of several `readings` that have replicates, the one in which least stands out is taken.
         """
@@ -236,15 +272,12 @@ class Design:
             sums = sum_by_group(means * sizes[:, None], merged, len(cells))
             first = np.unique(merged, return_index=True)[1]
             grouped = None if conditions is None else conditions[first]
-            found.append(reading.effects(sums / (cells[:, None] + TINY), cells, grouped))
+            found.append(reading.effects(sums / (cells[:, None] + TINY), cells, grouped, trend))
         if found := [each for each in found if each.freedom]:
             return min(found, key=Effects.replicated)
         rows = self.compared(np.flatnonzero(sizes >= min(1, sizes.max())))
-        levels = np.unique((self.conditions if conditions is None else conditions)[rows])
-        root = np.sqrt(sizes[rows] / (sizes[rows] + HALF_WEIGHT_CELLS))[:, None]
-        model, observed = root * self.matrix(rows, conditions)[0], root * means[rows]
-        covariance = np.linalg.pinv(model.T @ model, hermitian=True)
-        fitted, freedom = covariance @ model.T @ observed, len(rows) - model.shape[1]
-        noise = np.square(observed - model @ fitted).sum(axis=0) / (freedom or np.inf)
-        own = slice(len(levels))
-        return Effects(levels, fitted[own], covariance[own, own], noise, freedom)
+        codes = (self.conditions if conditions is None else conditions)[rows]
+        levels, own = np.unique(codes), _indicators(codes)
+        if trend and self.scores is not None and len(levels) > 1:
+            levels, own = np.argsort(self.scores)[[0, -1]], between_ends(self.scores[codes])
+        return Effects.fitted(levels, self.matrix(rows, own)[0], means[rows], sizes[rows])

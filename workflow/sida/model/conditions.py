@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sida.core.design import CLEAR_SHARE, HALF_WEIGHT_CELLS, Design
+from sida.core.design import CLEAR_SHARE, HALF_WEIGHT_CELLS, Design, between_ends
 from sida.core.groups import pair_codes, rows_by_group
 from sida.model.alignment import Members, Targets, align, batch_shifts
 from sida.model.constants import Constants
@@ -35,16 +35,25 @@ def _effects(
 ) -> tuple[np.ndarray, float, float]:
     """Each condition's offset in `measured`, the share that replicates in `judged`, and the number
     of cells outside the largest class of conditions.
+
+    A trend is a straight line, unless the conditions stand out more as unrelated groups.
     """
     means, sizes = design.sample_means(judged, weights)
     classes = _distinct(design, means, sizes)
     grouped = classes[design.conditions]
-    found = design.effects(design.sample_means(measured, weights)[0], sizes, grouped)
+    moved = design.sample_means(measured, weights)[0]
+    found, groups = (design.effects(each, sizes, grouped) for each in (moved, means))
     cells = np.bincount(grouped, sizes)[found.levels]
     offsets = np.zeros((len(classes), measured.shape[1]), dtype=np.float32)
     offsets[found.levels] = found.means - cells @ found.means / (cells.sum() + TINY)
-    share = design.effects(means, sizes, grouped).replicated()
-    return offsets[classes], share, float(cells.sum() - cells.max())
+    if design.scores is not None:
+        line = design.effects(means, sizes, trend=True)
+        if line.freedom and line.replicated() > groups.replicated() * bool(groups.freedom):
+            along = between_ends(design.scores) @ design.effects(moved, sizes, trend=True).means
+            cells = np.bincount(design.conditions, sizes)
+            along -= np.average(along, axis=0, weights=cells)
+            return along.astype(np.float32), line.replicated(), float(cells.sum() - cells.max())
+    return offsets[classes], groups.replicated(), float(cells.sum() - cells.max())
 
 
 class Kept(NamedTuple):
