@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from sida.core.parallel import THREADS, each
-from sida.preprocess import row_chunks, row_range
+from sida.preprocess import CHUNK_VALUES, row_chunks, row_range
 
 Matrix: TypeAlias = Any
 """A CSR matrix, or a Dask array of them that is cut by rows alone."""
@@ -85,6 +85,17 @@ def lazily(values: Matrix, step: Callable[[Any], sparse.csr_matrix], width: int)
     return values.map_blocks(step, chunks=(values.chunks[0], (width,)), meta=EMPTY)
 
 
+def by_rows(values: Any) -> Matrix:
+    """Any matrix as a Dask array, so that a step copies only a block of it at a time."""
+    import dask.array as da
+
+    if is_lazy(values):
+        return values.rechunk({1: -1})
+    values = values.tocsr() if sparse.issparse(values) else values
+    rows = CHUNK_VALUES * values.shape[0] // max(1, getattr(values, "size", np.prod(values.shape)))
+    return da.from_array(values, (max(1, int(rows)), -1), name=False, asarray=False, meta=EMPTY)
+
+
 def in_memory(values: Matrix) -> sparse.csr_matrix:
     return stacked([block for _, block in over(values, _same)]) if is_lazy(values) else values
 
@@ -132,6 +143,4 @@ def stacked(parts: Sequence[Matrix]) -> Matrix:
         return sparse.vstack(parts, format="csr")
     import dask.array as da
 
-    return da.concatenate(
-        [p if is_lazy(p) else da.from_array(p, -1, name=False, asarray=False) for p in parts]
-    )
+    return da.concatenate(list(map(by_rows, parts)))
