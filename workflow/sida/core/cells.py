@@ -16,6 +16,7 @@ from sida import preprocess
 from sida.core import blocks
 from sida.core.columns import categorical, combined, determines, recode, strings
 from sida.core.design import Design
+from sida.core.measured import AllGenes, Measured, measured
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -97,6 +98,8 @@ class Expression:
     """The condition that the others are compared with, where it is declared or evident."""
     uncounted: frozenset[str] = frozenset()
     """The data sets whose values are not counts."""
+    union: AllGenes | None = None
+    """Where the data sets measured different genes."""
 
     def __post_init__(self) -> None:
         obs = self.obs if len(self.obs) else pd.DataFrame({"batch": pd.Categorical(self.batches)})
@@ -112,15 +115,28 @@ class Expression:
 
     def subset(self, rows: np.ndarray) -> Expression:
         own = {"matrix": self.take(rows), "batches": self.batches[rows], "obs": self.obs.iloc[rows]}
-        return replace(self, **own, wide=self.wide and self.wide.subset(rows))
+        union = self.union and self.union.at(rows)
+        return replace(self, **own, wide=self.wide and self.wide.subset(rows), union=union)
 
     def sample(self, rows: np.ndarray) -> Expression:
         """Sorted rows that stand for all: they keep the variable genes, and may stay on disk."""
         matrix = blocks.sorted_rows(self.matrix, rows)
         own = {"matrix": matrix, "batches": self.batches[rows], "obs": self.obs.iloc[rows]}
-        part = replace(self, **own, wide=None)
+        part = replace(self, **own, wide=None, union=self.union and self.union.at(rows))
         vars(part)["variable"] = self.variable
         return part
+
+    @cached_property
+    def all_genes(self) -> Expression:
+        """The same cells on every gene of any data set. Mask its zeros by `measured`."""
+        if not (union := self.union):
+            return self
+        genes = union.table.index.to_numpy(dtype=str)
+        return replace(self, matrix=union.values, genes=genes, gene_ids=union.ids, wide=None)
+
+    @cached_property
+    def measured(self) -> Measured:
+        return measured(self.matrix, self.genes, self.obs, self.union.table if self.union else None)
 
     @property
     def widest(self) -> tuple[sparse.csr_matrix, np.ndarray, np.ndarray]:
@@ -222,9 +238,8 @@ class Cells:
         def of(slot: AnnData, wide: Expression | None) -> Expression:
             ids = slot.var["gene_id"].to_numpy(dtype=str) if "gene_id" in slot.var else None
             genes = slot.var.index.to_numpy(dtype=str)
-            made = Expression(
-                slot.X, genes, texts, ids, obs, wide, stated.get("baseline"), uncounted
-            )
+            about = stated.get("baseline"), uncounted, AllGenes.of(harmonised)
+            made = Expression(slot.X, genes, texts, ids, obs, wide, *about)
             vars(made).update(zip(("batch_names", "batch_codes"), _coded(batches), strict=True))
             return made
 
