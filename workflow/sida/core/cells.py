@@ -15,6 +15,7 @@ from scipy import sparse
 from sida import preprocess
 from sida.core import blocks
 from sida.core.columns import categorical, combined, determines, recode, strings
+from sida.core.covariates import COVARIATE, TREND
 from sida.core.design import Design
 from sida.core.measured import AllGenes, Measured, measured
 
@@ -28,7 +29,7 @@ STATED = "sida_design"
 """The key in `uns` of `baseline`, `uncounted`, `tissue` and `terms`, as JSON."""
 FACTOR = "batch: "
 """Where several batch columns make up `batch`, each is kept under this prefix."""
-DESIGN_COLUMNS = f"^(dataset$|batch$|condition$|sample$|study$|{FACTOR})"
+DESIGN_COLUMNS = f"^(dataset$|batch$|condition$|sample$|study$|{FACTOR}|{COVARIATE}|{TREND})"
 """The harmonised columns that a method may see. Any other column, whatever its name, may be an
 annotation or a clustering that gives a hidden label away."""
 
@@ -64,7 +65,7 @@ def design_of(obs: pd.DataFrame, baseline: str | None = None) -> Design | None:
     if study == "study":  # donor 1 or lane 1 of one study is not that of another
         own = factors.columns.difference(["sample", "data set", study])
         factors = factors.assign(**{n: combined([factors[n].array, obs[study].array]) for n in own})
-    return Design.of(factors, conditions, replicate, study, baseline)
+    return Design.of(factors, conditions, replicate, study, baseline, obs)
 
 
 def _coded(values: pd.Categorical) -> tuple[np.ndarray, np.ndarray]:

@@ -140,8 +140,11 @@ def label_column(obs: pd.DataFrame, name: str, source: str) -> pd.Categorical:
 
 
 def condition_column(obs: pd.DataFrame, name: str, source: str) -> pd.Categorical:
-    conditions = recode(column(obs, name, source, "condition"), MISSING)
-    if (count := len(conditions.categories)) > limits.CONDITIONS:
+    """Numbers, such as ages, may be as many as there can be samples."""
+    stored = stored_column(obs, name, source, "condition")
+    conditions = recode(as_text(stored), MISSING)
+    samples = min(limits.BATCHES, len(obs) // 10) * (stored.dtype.kind in "iuf")
+    if (count := len(conditions.categories)) > max(limits.CONDITIONS, samples):
         raise InputError(
             f"{source}: the condition column {name!r} has {count:,} values, and the limit is "
             f"{limits.CONDITIONS}. Name a column of groups, such as treated and control."
