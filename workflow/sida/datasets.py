@@ -3,11 +3,13 @@
 from typing import Literal
 
 import anndata
+import pandas as pd
 
 from sida.commands.project import bundle
 from sida.core.errors import InputError
 
-__all__ = ["pancreas"]
+__all__ = ["celltypist_labels", "pancreas"]
+FOLDER = bundle() / "resources/demo"
 
 
 def pancreas(species: Literal["human", "mouse", "both"] = "human") -> anndata.AnnData:
@@ -32,6 +34,22 @@ def pancreas(species: Literal["human", "mouse", "both"] = "human") -> anndata.An
     if species not in ("human", "mouse", "both"):
         raise InputError(f"species is {species!r}. Give 'human', 'mouse' or 'both'.")
     names = ["human", "mouse"] if species == "both" else [species]
-    folder = bundle() / "resources/demo"
-    parts = {name: anndata.read_h5ad(folder / f"baron_{name}.h5ad") for name in names}
+    parts = {name: anndata.read_h5ad(FOLDER / f"baron_{name}.h5ad") for name in names}
     return anndata.concat(parts, label="species")
+
+
+def celltypist_labels() -> pd.DataFrame:
+    """What CellTypist calls the human cells of `pancreas`, after training on the donor `human1`.
+
+    Returns
+    -------
+    DataFrame
+        Its `predicted_labels`, `majority_voting` and `conf_score` for the other three donors.
+
+    Examples
+    --------
+    >>> cells = sida.datasets.pancreas().obs.join(sida.datasets.celltypist_labels())
+    >>> int(cells["predicted_labels"].count())
+    1106
+    """
+    return pd.read_csv(FOLDER / "celltypist.csv", index_col=0)
