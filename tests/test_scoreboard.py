@@ -208,3 +208,41 @@ def test_scib_metrics_is_given_only_cells_whose_label_was_hidden():
     rows = found["embedding"].ravel()
     np.testing.assert_array_equal(rows, np.flatnonzero(given == ""))
     np.testing.assert_array_equal(found["annotations"]["label"], board.truth[rows])
+
+
+def two_vocabularies(first, second):
+    """Two studies of two batches each, and an embedding that joins each true type's cells."""
+    cells = make_cells(sizes=(240,) * 4, types=4, genes=40)
+    studies = cells.expression.batch_codes // 2
+    cells.expression.obs["study"] = pd.Categorical(studies.astype(str))
+    named = cells.with_labels(np.array([first, second])[studies, cells.label_codes])
+    noise = np.random.default_rng(0).normal(size=(len(cells), 4))
+    return Scoreboard(named), noise + 30 * np.eye(4)[cells.label_codes], studies
+
+
+def test_joining_a_label_to_those_it_stands_for_is_no_overcorrection():
+    board, joined, _ = two_vocabularies(["T", "T", "CD19+ B", "NK"], ["CD4 T", "CD8 T", "B", "NK"])
+    assert board.meanings.nested == {("T", "CD4 T"), ("T", "CD8 T")}
+    assert metrics.score(board, lambda _: joined)["hidden"] == 1
+    assert board.overcorrection(dict.fromkeys(board.holdouts, joined)).empty
+    assert "T" not in coarser_types(board.cells.with_labels(board.truth)).get("CD4 T", "").split(
+        " or "
+    )
+    wrong = joined[:, :2]  # B and NK coincide
+    table = board.overcorrection(dict.fromkeys(board.holdouts, wrong))
+    assert "NK" in set(table["cell_type"]) and "T" not in set(table["cell_type"])
+
+
+def test_a_label_does_not_stand_for_a_subtype_that_its_own_study_names():
+    board, *_ = two_vocabularies(["T", "CD8 T", "B", "NK"], ["CD4 T", "CD8 T", "B", "NK"])
+    assert board.meanings.nested == {("T", "CD4 T")}
+
+
+def test_studies_that_lie_apart_show_although_their_batches_mix():
+    board, joined, studies = two_vocabularies(["T", "T", "B", "NK"], ["CD4 T", "CD8 T", "B", "NK"])
+    apart, together = (
+        metrics.score(board, lambda _, gap=gap: joined + gap * studies[:, None]) for gap in (9, 0)
+    )
+    assert apart["study_mixing"] == 0 < 0.6 < apart["mixing"] and together["study_mixing"] > 0.9
+    others = [value for name, value in apart.items() if name not in ("mean", "study_mixing")]
+    assert apart["mean"] == pytest.approx(np.nanmean(others))

@@ -11,12 +11,12 @@ from scipy.stats.contingency import crosstab
 
 from sida.benchmark import mistakes
 from sida.benchmark.confounding import TOLERANCE, choose_blocks, mutual_information
+from sida.benchmark.truth import Truth
 from sida.core.cells import UNLABELLED, Cells, Expression
 from sida.core.errors import InputError
 from sida.core.groups import pair_codes
 from sida.core.sampling import stratified_sample
 from sida.labels.hierarchy import relabel, true_labels
-from sida.labels.tree import tree_of
 
 HIDDEN_SHARE = 0.5
 SHUFFLED_SHARE = 0.2
@@ -108,20 +108,9 @@ SPOILED: dict[str, Callable[[Cells, np.random.Generator], Changed]] = {
 """The scoreboard's holdouts. Each is made from cells that bear their true labels."""
 
 
-def true_by_meaning(cells: Cells) -> np.ndarray:
-    """The true labels, with synonyms such as "CD16 Mono" and "FCGR3A+ Mono" under one of them.
-
-    Only the words decide. Otherwise a method would lose by joining two studies' cells of a type.
-    """
-    truth = cells.with_labels(true_labels(cells))
-    nodes = tree_of(truth).nodes
-    names = {node: label for (_, label), node in nodes.items()}
-    return relabel(truth.labels, {label: names[node] for (_, label), node in nodes.items()})
-
-
 def spoiled(cells: Cells, seed: int, unlabelled: bool = False) -> Iterator[Holdout]:
     """With `unlabelled`, one more follows that has no label at all."""
-    truth = cells.with_labels(true_by_meaning(cells))
+    truth = cells.with_labels(Truth(cells).labels)
     for name, change in SPOILED.items():
         labels, scored = change(truth, np.random.default_rng(seed))
         yield Holdout(name, Cells(cells.expression, labels, tissue=cells.tissue), scored, seed)

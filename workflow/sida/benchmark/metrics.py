@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from sida.benchmark import paper_metrics as paper
 from sida.benchmark import scoreboard as board
 from sida.benchmark.mistakes import FEWEST_TO_MERGE
 from sida.benchmark.scoreboard import Scoreboard, Trial
-from sida.core.cells import UNLABELLED, Cells
+from sida.benchmark.truth import groups_batches
+from sida.core.cells import UNLABELLED, Cells, Expression
+from sida.core.neighbours import FEWEST_TO_MIX
 from sida.core.sampling import covering_sample
 
 
@@ -26,14 +29,16 @@ class Metric:
     why_missing: str = ""
     parts: tuple[str, ...] = ()
     """The names of further values that `function` returns."""
-    by_design: bool = False
-    """Whether it is left out of a study without conditions."""
+    applies: Callable[[Expression], object] = bool
+    """Whether a collection has what it is about. If not, it is left out."""
+    in_mean: bool = True
 
 
 NO_VOTE = (
     f"no type has {board.FEWEST_TO_SCORE} scored cells and {board.FEWEST_TO_LEARN} in other batches"
 )
-NO_MIXING = f"no type has {board.FEWEST_TO_MIX} cells and occurs in two batches"
+NO_MIXING = f"no type has {FEWEST_TO_MIX} cells and occurs in two batches"
+NO_STUDIES = f"no type has {FEWEST_TO_MIX} cells and occurs in two studies"
 NO_STRUCTURE = f"no batch has {board.FEWEST_WITH_STRUCTURE} cells of one type"
 NO_SUBTYPE = f"among types with a coarser one, {NO_VOTE}"
 NO_LUMP = f"no batch has two types of {FEWEST_TO_MERGE} cells, the smaller in other batches too"
@@ -47,10 +52,24 @@ METRICS = {
     "noisy": Metric("Noisy labels", Scoreboard.transfer, ("noisy",), NO_VOTE),
     "lumped": Metric("Lumped types", Scoreboard.recall, ("lumped",), NO_LUMP),
     "unmatched": Metric("Unmatched names", Scoreboard.transfer_and_mixing, ("unmatched",), NO_BOTH),
-    "continuity": Metric("Continuity", Scoreboard.continuity, ("given", "halved"), NO_HALVES),
-    "mixing": Metric("Mixing", Scoreboard.mixing, ("hidden",), NO_MIXING),
-    "structure": Metric("Structure", Scoreboard.structure, ("hidden",), NO_STRUCTURE),
-    "response": Metric("Response", Scoreboard.response, ("hidden",), NO_RESPONSE, by_design=True),
+    "continuity": Metric("No false gaps", Scoreboard.continuity, ("given", "halved"), NO_HALVES),
+    "mixing": Metric("Batches mixed", Scoreboard.mixing, ("hidden",), NO_MIXING),
+    "study_mixing": Metric(
+        "Studies mixed",
+        Scoreboard.study_mixing,
+        ("hidden",),
+        NO_STUDIES,
+        applies=lambda expression: groups_batches(expression.obs),
+        in_mean=False,
+    ),
+    "structure": Metric("Detail kept", Scoreboard.structure, ("hidden",), NO_STRUCTURE),
+    "response": Metric(
+        "Condition kept",
+        Scoreboard.response,
+        ("hidden",),
+        NO_RESPONSE,
+        applies=attrgetter("design"),
+    ),
     "positive_rate": Metric("Positive rate", paper.positive_rate),
     "true_positive_rate": Metric("True-positive rate", paper.true_positive_rate),
     "kbet": Metric("kBET acceptance", paper.kbet),
@@ -70,6 +89,7 @@ MEANINGS = {
     "unmatched": "When each batch has only its own cluster numbers, how well types match and mix.",
     "continuity": "When one type is given two names, how little of a gap opens between the halves.",
     "mixing": "How evenly the batches mix within each type and condition.",
+    "study_mixing": "The same between whole studies, which is harder. It is not in the mean.",
     "structure": "How many of a cell's neighbours in its own batch stay its neighbours.",
     "response": "How far the conditions stay apart, within the types that respond.",
     "positive_rate": "The share of cells whose neighbours are of their own type.",
@@ -115,7 +135,7 @@ def by_type(scoreboard: Scoreboard, embeddings: Mapping[str, np.ndarray]) -> pd.
     records = [
         (name, *entry)
         for name, metric in METRICS.items()
-        if metric.holdouts
+        if metric.holdouts and metric.applies(scoreboard.cells.expression)
         for entry in metric.function(scoreboard, *map(trials.get, metric.holdouts))
     ]
     return pd.DataFrame(records, columns=["metric", "cell_type", "value"]).astype({"value": float})
@@ -123,13 +143,11 @@ def by_type(scoreboard: Scoreboard, embeddings: Mapping[str, np.ndarray]) -> pd.
 
 def totals(scoreboard: Scoreboard, of_types: pd.DataFrame) -> pd.DataFrame:
     """Each score, and the mean of those that apply."""
-    wanted = (
-        m for m in METRICS.items() if scoreboard.cells.expression.design or not m[1].by_design
-    )
-    why = {name: metric.why_missing for name, metric in wanted if metric.holdouts}
+    wanted = {name: m for name, m in METRICS.items() if m.applies(scoreboard.cells.expression)}
+    why = {name: metric.why_missing for name, metric in wanted.items() if metric.holdouts}
     why["mean"] = "none of the scores applies"
     values = of_types.groupby("metric")["value"].mean()
-    values["mean"] = values.mean()
+    values["mean"] = values.filter([name for name, m in METRICS.items() if m.in_mean]).mean()
     table = values.reindex(list(why)).rename_axis("metric").reset_index()
     reasons = table["metric"].map(why).where(table["value"].isna(), "")
     sizes = len(scoreboard.structure_rows), len(scoreboard.rows)

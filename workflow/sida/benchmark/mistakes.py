@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
 
+from sida.benchmark.truth import Truth
 from sida.core.cells import UNLABELLED, Cells, Expression
 
 FEWEST_TO_MERGE = 20
@@ -40,17 +41,19 @@ def coarser_types(cells: Cells) -> dict[str, str]:
     truth = cells.labels
     names, sizes = np.unique(truth[truth != UNLABELLED], return_counts=True)
     large = names[sizes >= FEWEST_TO_MERGE]
-    joined = Counter(cells.parents.get(name, name) for name in large)
+    joined = Counter(cells.parents.get(name) or name for name in large)
     parents = {
         name: parent
         for name in names
-        if (parent := cells.parents.get(name, name)) != name and joined[parent] > 1
+        if (parent := cells.parents.get(name) or name) != name and joined[parent] > 1
     }
     if parents:
         return parents
     totals = {name: _batch_totals(cells.expression, truth == name) for name in large}
+    nested = Truth(cells).nested  # no score tells a label from one that it stands for
     pairs = sorted(
-        combinations(totals, 2), key=lambda pair: _type_distance(totals[pair[0]], totals[pair[1]])
+        (pair for pair in combinations(totals, 2) if not nested & {pair, pair[::-1]}),
+        key=lambda pair: _type_distance(totals[pair[0]], totals[pair[1]]),
     )
     for first, second in pairs:
         if len(parents) < 2 * (len(large) // 3) and not parents.keys() & {first, second}:

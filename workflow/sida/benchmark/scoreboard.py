@@ -10,19 +10,18 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import f1_score
 
-from sida.benchmark.holdouts import Holdout, as_given, spoiled, true_by_meaning
+from sida.benchmark.holdouts import Holdout, as_given, spoiled
+from sida.benchmark.truth import Truth
 from sida.core.cells import UNLABELLED, Cells
 from sida.core.design import CLEAR_SHARE
-from sida.core.groups import pair_codes, rows_by_group
-from sida.core.neighbours import nearest, nearest_others
+from sida.core.groups import rows_by_group
+from sida.core.neighbours import mixed, nearest, nearest_others
 from sida.core.sampling import deep_sample, stratified_sample
 from sida.preprocess import principal_components
 
 VOTERS = 15
 FEWEST_TO_LEARN = 20
 FEWEST_TO_SCORE = 10
-MIXING_NEIGHBOURS = 20
-FEWEST_TO_MIX = 100
 STRUCTURE_NEIGHBOURS = 15
 STRUCTURE_COMPONENTS = 30
 FEWEST_WITH_STRUCTURE = 60
@@ -68,8 +67,12 @@ class Scoreboard:
         return {holdout.name: holdout for holdout in every}
 
     @cached_property
+    def meanings(self) -> Truth:
+        return Truth(self.cells)
+
+    @property
     def truth(self) -> np.ndarray:
-        return true_by_meaning(self.cells)
+        return self.meanings.labels
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -123,7 +126,8 @@ class Scoreboard:
             if asked.any():
                 ballots = codes[outside][nearest(points[outside], points[asked], VOTERS)[1]]
                 voted[asked] = [np.bincount(ballot).argmax() for ballot in ballots]
-        return self.types[voted >= 0], names[voted[voted >= 0]]
+        truth = self.types[voted >= 0]
+        return truth, self.meanings.read(names[voted[voted >= 0]], truth)
 
     def transfer(self, trial: Trial) -> ByType:
         """F1 of the vote."""
@@ -159,21 +163,26 @@ class Scoreboard:
         shares = self._between_halves(whole, halved)
         return [(name, min(1.0, after / before)) for name, before, after in shares]
 
-    def mixing(self, trial: Trial) -> ByType:
-        """Within a type and condition: the share of neighbours from other batches, over chance."""
+    def mixing(self, trial: Trial, between: str = "batch") -> ByType:
+        """Within a type and condition: the share of neighbours from other batches, over chance.
+
+        A type's cells are joined by those of the finer labels that it stands for.
+        """
         (points, scored), ratios = (part[self.rows] for part in trial), []
-        design = self.cells.expression.design
-        groups = np.unique(self.types, return_inverse=True)[1]
-        if design:
-            groups = pair_codes(groups, design.cell_conditions[self.rows] + 1)
-        for members in rows_by_group(groups):
-            name = self.types[members[0]]
-            batches, asked = self.batches[members], scored[members]
-            if len(batches) >= FEWEST_TO_MIX and np.ptp(batches) > 0 and asked.any():
-                around = batches[nearest_others(points[members], MIXING_NEIGHBOURS)[1][asked]]
-                by_chance = 1 - np.bincount(batches)[batches[asked]].mean() / len(batches)
-                ratios.append((name, min(1.0, (around != batches[asked, None]).mean() / by_chance)))
+        design, sources = self.cells.expression.design, self.cells.obs[between].iloc[self.rows]
+        conditions = design.cell_conditions[self.rows] if design else np.zeros(len(points), int)
+        codes = pd.factorize(sources)[0]
+        for name in np.unique(self.types):
+            finer = [fine for coarse, fine in self.meanings.nested if coarse == name]
+            rows = np.flatnonzero(np.isin(self.types, [name, *finer]))
+            for members in map(rows.__getitem__, rows_by_group(conditions[rows])):
+                asked = scored[members] & (self.types[members] == name)
+                if not np.isnan(ratio := mixed(points[members], codes[members], asked)):
+                    ratios.append((name, ratio))
         return ratios
+
+    def study_mixing(self, trial: Trial) -> ByType:
+        return self.mixing(trial, "study")
 
     @cached_property
     def responding(self) -> dict[str, np.ndarray]:
@@ -228,7 +237,9 @@ class Scoreboard:
         """For each pair of types, the share of the second among the first's neighbours."""
         around = self.types[neighbours[scored]]
         own = np.repeat(self.types[scored], around.shape[1])
-        pairs = pd.DataFrame({"cell_type": own, "merged_with": around.ravel()})
+        pairs = pd.DataFrame(
+            {"cell_type": own, "merged_with": self.meanings.read(around.ravel(), own)}
+        )
         return pairs.groupby("cell_type")["merged_with"].value_counts(normalize=True)
 
     def overcorrection(self, embeddings: Mapping[str, np.ndarray]) -> pd.DataFrame:
@@ -259,7 +270,8 @@ class Scoreboard:
             table = table.reset_index().assign(test=test)
             table["cells"] = table["cell_type"].map(pd.Series(self.types[scored]).value_counts())
             risen = table["after"] - table["before"] >= MERGED_RISE
-            other = table["cell_type"] != table["merged_with"]
-            tables.append(table[risen & other & (table["cells"] >= FEWEST_TO_LEARN)])
+            table = table[risen & (table["cells"] >= FEWEST_TO_LEARN)]
+            same = map(self.meanings.may_be_same, table["cell_type"], table["merged_with"])
+            tables.append(table[~np.fromiter(same, bool)])
         table = pd.concat(tables)[["test", "cell_type", "merged_with", "before", "after"]]
         return table.astype({"before": float, "after": float})

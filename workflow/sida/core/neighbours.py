@@ -7,6 +7,7 @@ from sklearn.neighbors import NearestNeighbors
 
 MOST_EXACT_PAIRS = 4e9
 PROBED_REGIONS = 24
+MIXING_NEIGHBOURS, FEWEST_TO_MIX = 20, 100
 
 
 def _approximate(reference: np.ndarray, query: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -75,3 +76,15 @@ def nearest_others(
     keep[keep.all(axis=1), -1:] = False  # among identical points, a point may not have found itself
     shape = (len(rows), max(0, rows.shape[1] - 1))
     return distances[keep].reshape(shape), rows[keep].reshape(shape)
+
+
+def mixed(points: np.ndarray, sources: np.ndarray, asked: np.ndarray) -> float:
+    """The share of the `asked` cells' neighbours that are of other sources, over that by chance.
+
+    It is at most 1, and NaN for few cells or one source.
+    """
+    if len(points) < FEWEST_TO_MIX or np.ptp(sources) == 0 or not asked.any():
+        return np.nan
+    around = sources[nearest_others(points, MIXING_NEIGHBOURS)[1][asked]]
+    by_chance = 1 - np.bincount(sources)[sources[asked]].mean() / len(sources)
+    return min(1.0, (around != sources[asked, None]).mean() / by_chance)

@@ -233,7 +233,7 @@ sida:
     most_own_axes: 10  # more batches than this share one SVD
 
 sida_plus:
-  title: SIDA+
+  title: sida_plus
   summary: Each batch's labels are evidence about shared types, which decide what is aligned but open no gap.
   module: sida_plus
   by_blocks: true
@@ -251,19 +251,19 @@ sida_plus:
     infer_depth: true
 
 sida_plus_unlabelled:
-  title: SIDA+ without labels
+  title: sida_plus without labels
   summary: On the scoreboard, the control that tells whether the labels helped.
   steps: []
   control: true
 
 sida_plus_corrected:
-  title: SIDA+, corrected genes
+  title: sida_plus, corrected genes
   summary: In leave-one-out mapping, the reference's corrected expression as the atlas for `ingest`.
   steps: []
   labels: any_depth
 
 label_control:
-  title: Label control
+  title: Labels-only control
   summary: Control that ignores expression. One-hot labels plus noise show what labels alone can win.
   module: label_control
   by_blocks: true

@@ -23,6 +23,7 @@ TABLE_FIGURES = {  # each is drawn by the rule that makes its table
 }
 RESERVED = {
     "obs": [
+        "harmonised_label",
         "inferred_label",
         "inferred_subtype",
         "inferred_term",

@@ -11,6 +11,7 @@ from sida.benchmark.calls import agreement
 from sida.benchmark.holdouts import Batches, Holdout, chosen_batches
 from sida.benchmark.mapping.backproject import back_project
 from sida.benchmark.mapping.ingest import transfer_labels
+from sida.benchmark.truth import Truth
 from sida.core.cells import UNLABELLED, Cells
 from sida.labels.hierarchy import true_labels
 from sida.model.reference import Reference
@@ -77,11 +78,11 @@ def predict(
 
 
 def mapping_table(cells: Cells, route: str, folds: Iterable[Fold], **ingest: Any) -> pd.DataFrame:
-    """Calls are taken at the depth of the true labels, so "CD4 T" is right for a query's "T"."""
-    labels, records = true_labels(cells), []
+    """Calls are judged by their meaning, so "CD4 T" is right for a query's "T"."""
+    meanings, records = Truth(cells), []
     for fold in folds:
-        truth = labels[fold.holdout.scored]
+        truth = meanings.labels[fold.holdout.scored]
         for target, calls in predict(route, fold, **ingest):
-            scores = agreement(truth, true_labels(cells, calls)).values()
+            scores = agreement(truth, meanings.read(meanings.spelled(calls), truth)).values()
             records.append((fold.holdout.name, target, *scores, (truth != UNLABELLED).sum()))
     return pd.DataFrame(records, columns=["query", "target", "accuracy", "macro_f1", "cells"])
