@@ -11,7 +11,7 @@ from sida.core.errors import InputError
 from sida.methods import catalogue
 from sida.pipeline import contents
 from sida.pipeline.config import load, studies
-from sida.pipeline.digest import digest, file_digest
+from sida.pipeline.digest import AS_WRITTEN, LABELS, by_hand_digest, digest, file_digest, has_edits
 
 # A config given with --configfile replaces the default one, so the demo does not come along.
 if "collections" not in config:
@@ -113,14 +113,30 @@ def query_digest(wildcards):
     return file_digest(contents.query_files(queries[name] for name in names))
 
 
-def source_files(wildcards):
-    named = [study(wildcards)[key] for key in ("samples", "labels", "orthologues")]
+def source_files(wildcards, tables=("samples", "labels", "orthologues")):
+    named = [study(wildcards)[key] for key in tables]
     data = sheet.local_files(DATASETS[collection(wildcards)], study(wildcards)["data_dir"])
     return [*map(Path, filter(None, named)), *data]
 
 
 def source_digest(wildcards):
     return file_digest(source_files(wildcards))
+
+
+def expression_digest(wildcards):
+    """All that makes the cells but the label table, for jobs that take them as `ancient`."""
+    files = file_digest(source_files(wildcards, ("samples", "orthologues")))
+    return sources(wildcards) | {"labels": None, "files": files, "code": code("harmonise")}
+
+
+def scored_labels(wildcards):
+    return by_hand_digest(study(wildcards)["labels"])
+
+
+def fit_cells(wildcards):
+    """A correction of the labels reruns neither a fit that sees none, nor the scoreboard's."""
+    blind = wildcards.holdout == "given" and not method(wildcards).supervised
+    return ancient(CELLS) if blind or wildcards.holdout == "scoreboard" else CELLS
 
 
 def downloaded(wildcards):

@@ -69,9 +69,9 @@ rule harmonise:
 
 
 rule preprocess:
-    """Variable genes and the joint PCA."""
+    """Variable genes and the joint PCA. These change whenever the cells do in more than labels."""
     input:
-        cells=CELLS,
+        cells=ancient(CELLS),
     output:
         REDUCTIONS,
     log:
@@ -82,6 +82,7 @@ rule preprocess:
         mem_mb=memory(3),
         runtime=minutes(),
     params:
+        cells=expression_digest,
         code=code("preprocess"),
     script:
         "../scripts/preprocess.py"

@@ -7,7 +7,7 @@ from snakemake.io import IOFile
 
 
 def in_the_way(results, named_inputs):
-    """Those that a job is about to replace although no job made them, and outdated results."""
+    """Those that a job is about to replace although no job made them so, and outdated results."""
     dag, made = workflow.dag, workflow.persistence.rule
     wanted = {str(file): job for job in dag.jobs for file in job.output}
     kept = {*wanted, *map(str, rules.all.input)}
@@ -20,7 +20,7 @@ def in_the_way(results, named_inputs):
             if name in wanted and dag.needrun(wanted[name]):
                 if is_input:
                     raise WorkflowError(f"{path}: a result would replace this input. Move it.")
-                if not made(IOFile(name)):
+                if not made(IOFile(name)) or (path == results / LABELS and has_edits(Path(results))):
                     yield path
             elif f"{results}report.html" in wanted and name not in kept and not is_input:
                 if name in fixed or made(IOFile(name)):

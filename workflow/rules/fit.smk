@@ -1,7 +1,7 @@
 rule fit:
     """One method on every holdout of one kind. Later rules load the result, and fit nothing."""
     input:
-        cells=CELLS,
+        cells=fit_cells,
         reductions=REDUCTIONS,
         aligned=aligned_file,
     output:
@@ -19,6 +19,7 @@ rule fit:
         gpu=method_gpus,
     params:
         plan=plan,
+        labels=lambda wildcards: scored_labels(wildcards) * (wildcards.holdout == "scoreboard"),
         code=lambda wildcards: code("fit", method(wildcards).module_path),
     script:
         "../scripts/fit.py"
@@ -77,6 +78,29 @@ rule training_tables:
         code=code("publish/training_tables"),
     script:
         "../scripts/publish/training_tables.py"
+
+
+rule conclusions:
+    """The label table to edit and give back, and what has changed since this rule last ran."""
+    input:
+        cells=CELLS,
+        fit=reference_fit,
+    output:
+        labels=table_file("labels", "Data"),
+        as_written=f"{RESULTS}{AS_WRITTEN}",
+        changes=table_file("since_last_run", "Data"),
+    log:
+        f"{LOGS}/conclusions.log",
+    conda:
+        env()
+    resources:
+        mem_mb=memory(1),
+        runtime=minutes(),
+    params:
+        labels=option("labels"),
+        code=code("conclusions"),
+    script:
+        "../scripts/conclusions.py"
 
 
 rule label_tables:

@@ -12,15 +12,17 @@ from anndata import AnnData
 
 from sida.core.additions import add_columns, add_entry, set_aside
 from sida.core.cells import Cells
-from sida.core.columns import check_key, loaded
+from sida.core.columns import check_key, constant, label_column, loaded
 from sida.core.errors import InputError, InputWarning, warn
 from sida.core.findings import Findings
-from sida.core.fit import Run
+from sida.core.fit import Result, Run
 from sida.core.messages import choices
 from sida.core.outputs import guard_outputs
 from sida.core.parallel import available, using
 from sida.harmonise.single import cells_from
-from sida.labels.table import GivenTable
+from sida.labels import rounds
+from sida.labels.conclusions import LEVEL
+from sida.labels.table import GivenTable, read_label_table
 from sida.methods import catalogue
 from sida.methods.runner import run_method
 from sida.version import VERSION
@@ -46,6 +48,7 @@ def _make_way(adata: AnnData, run: str, key: str, columns: Collection[str]) -> N
         return
     if run in earlier:
         adata.obsm.pop(key, None)
+        columns = {*columns, *(n for n in earlier[run].get("columns", ()) if n.startswith(LEVEL))}
     for name, record in earlier.items():
         own = list(record.get("columns", ())) if isinstance(record, dict) else []
         if shared := [column for column in own if column in columns and column in adata.obs]:
@@ -54,6 +57,26 @@ def _make_way(adata: AnnData, run: str, key: str, columns: Collection[str]) -> N
                 if name != run:
                     adata.obs[f"{column}_{name}"] = adata.obs[column]
                 del adata.obs[column]
+
+
+def _rounds(
+    adata: AnnData, run: str, cells: Cells, result: Result, declared: Mapping[str, Any]
+) -> dict[str, pd.DataFrame]:
+    """The label table to edit, and what differs from the run of this name that `adata` holds."""
+    key, earlier = declared["label_key"], adata.uns.get("sida")
+    obs = cells.obs.assign(
+        **result.annotations,
+        original_label=label_column(adata.obs, key, "adata") if key else constant("", len(cells)),
+        cell_type=cells.label_column,
+    )
+    table = read_label_table(declared["label_table"], Findings())
+    last = earlier.get(run, {}) if isinstance(earlier, Mapping) else {}
+    had = "tree" in last and "inferred_label" in set(last["columns"]) & set(adata.obs)
+    before = (adata.obs["inferred_label"], last["tree"]) if had else None
+    return {
+        "labels": rounds.conclusions(obs, result.tables, table),
+        "since_last_run": rounds.since_last_run(before, obs, result.tables["tree"]),
+    }
 
 
 def integrate(
@@ -124,6 +147,8 @@ def integrate(
         The column of `var` that holds the gene symbols.
     label_table
         A [label table](labels.md) to apply first: a path, a DataFrame, or a dict of new names.
+        To [correct a run](labels.md#correcting-an-atlas), edit its
+        `uns["sida"]["sida_plus"]["labels"]`, and give that.
     model
         Where to save the reference, for `Reference.load`.
     as_batch
@@ -192,6 +217,9 @@ def integrate(
         f"{name}_{key_added or method}" if name in design + declared["batch_key"] else name: values
         for name, values in result.annotations.items()
     }
+    tables = result.tables
+    if "tree" in tables:
+        tables = tables | _rounds(adata, key_added or method, cells, result, declared)
     _make_way(adata, key_added or method, key, notes.keys() - {label_key})
     add_entry(adata.obsm, key, result.embedding, "obsm")
     add_columns(adata.obs, notes)
@@ -199,7 +227,7 @@ def integrate(
     keys["batch_key"] = named[0] if len(named := keys["batch_key"]) == 1 else named
     keys |= {"baseline": cells.expression.baseline or "", "tissue": tissue or ""}
     record = {"version": VERSION, **keys, "seed": seed, "settings": configured}
-    record |= {"losses": result.losses, **result.tables, "columns": list(notes)}
+    record |= {"losses": result.losses, **tables, "columns": list(notes)}
     record |= {"notes": findings.notes, "warnings": findings.warnings}
     if umap:
         from sida.report.figures.layout import layout

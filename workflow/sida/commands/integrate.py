@@ -1,6 +1,7 @@
 """Integrate the batches of one file."""
 
 import argparse
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -53,11 +54,12 @@ def run(arguments: argparse.Namespace) -> None:
     options.guard(arguments, [arguments.output, arguments.model], arguments.input)
 
     from sida.api import integrate
-    from sida.core.files import together
+    from sida.core.files import free_path, together, write_text
     from sida.core.findings import Findings
     from sida.core.parallel import available, using
     from sida.io.readers import read_cells
     from sida.io.rewrite import Rewriter
+    from sida.io.tables import tsv_text
 
     findings = Findings()
     adata = read_cells(arguments.input, findings=findings, **options.reading(arguments))
@@ -74,6 +76,14 @@ def run(arguments: argparse.Namespace) -> None:
             _lazy=True,
         )
         rewriter.write(arguments.output)
-    run = arguments.key_added or arguments.method
-    if "populations" in (record := adata.uns["sida"][run]):
+        record = adata.uns["sida"][run := arguments.key_added or arguments.method]
+        if "labels" in record:
+            stem, text = arguments.output.name.removesuffix(".gz"), tsv_text(record["labels"])
+            table = arguments.output.with_name(stem).with_suffix(".labels.tsv")
+            write_text(table := free_path(table, text.encode()), text)
+    if "labels" in record:
         print_populations(record["populations"], f"uns['sida'][{run!r}]")
+        print(
+            f"To correct the labels, edit {table}, and run again with it as --labels.",
+            file=sys.stderr,
+        )

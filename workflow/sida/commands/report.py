@@ -11,12 +11,14 @@ from pathlib import Path
 
 from sida.commands import options
 from sida.commands.run import is_locked, snakemake
+from sida.commands.summary import print_changes
 from sida.core.errors import InputError
-from sida.core.files import together, write_text
+from sida.core.files import free_path, together, write_text
 from sida.core.outputs import check_writable
 from sida.io.delimited import read_lines
 from sida.io.sheet import LISTS, READING
 from sida.io.spreadsheet import escape_formula
+from sida.pipeline.digest import LABELS, has_edits
 
 CONFIG, SHEET = Path("config/config.yaml"), Path("config/samples.tsv")
 QUICK = Path(__file__).with_name("quick.yaml")
@@ -38,6 +40,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_columns(parser, required=True)
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="DIR")
     parser.add_argument("--labels", type=Path, metavar="FILE", help="a label table to apply first")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change a setting of the default method, or a key of the config such as seeds=[0]",
+    )
     parser.add_argument(
         "--threads", type=options.count, metavar="N", help="default: OMP_NUM_THREADS, or all cores"
     )
@@ -72,19 +81,33 @@ def _sheet(arguments: argparse.Namespace) -> str:
     return text.getvalue()
 
 
-def _config(arguments: argparse.Namespace) -> str:
+def _labels(arguments: argparse.Namespace) -> Path | None:
+    """The table to apply. That among the results counts once it is edited, named or not."""
+    given, own = arguments.labels, arguments.output / LABELS
+    if given and given.resolve() == own.resolve():
+        given = None
+    if not has_edits(arguments.output):
+        return given
+    if given and given.is_file() and given.read_bytes() != own.read_bytes():
+        raise InputError(
+            f"{own} has your edits, but --labels names another table. Leave the option out, as "
+            "the first has all of the last run's rows; or to discard the edits, delete it."
+        )
+    return given or own
+
+
+def _config(arguments: argparse.Namespace, labels: str | None) -> str:
     """One that is there may hold edits. Only its collection follows the options."""
     import yaml
 
-    from sida.pipeline.config import load
+    from sida.pipeline.config import load, with_settings
 
     path, before = arguments.output / CONFIG, {"samples": str(SHEET)}
     if kept := path.exists():
         print(f"{path} is kept, with any edits.", file=sys.stderr)
         (before,) = load(path)["collections"].values()
-    given = {"labels": _absolute(arguments.labels and str(arguments.labels))}
-    given |= {"baseline": arguments.baseline, "tissue": arguments.tissue}
-    own = before | {key: value for key, value in given.items() if value}
+    given = {"labels": labels, "baseline": arguments.baseline, "tissue": arguments.tissue}
+    own = with_settings(before, arguments.set) | {key: text for key, text in given.items() if text}
     if not arguments.condition:
         own.pop("baseline", None)
     text = (path if kept else QUICK).read_text(encoding="utf-8")
@@ -112,6 +135,7 @@ def _guard(arguments: argparse.Namespace) -> None:
             f"{folder}: it has {taken[0]} of something else. Choose a new folder; or if it is a "
             f"project that you have edited, type: sida run -d {shlex.quote(str(folder))}"
         )
+    arguments.labels = _labels(arguments)
     options.guard(arguments, [folder / name for name in FILES], arguments.input)
 
 
@@ -119,12 +143,20 @@ def run(arguments: argparse.Namespace) -> None:
     _guard(arguments)
     sheet, folder = _sheet(arguments), arguments.output
 
+    import yaml
+
     from sida.commands.progress import progress
     from sida.core.parallel import available
     from sida.io.tables import read_tsv
-    from sida.pipeline.config import load, studies
+    from sida.pipeline.config import studies
     from sida.pipeline.preflight import check_file
 
+    labels, edited = _absolute(arguments.labels and str(arguments.labels)), folder / LABELS
+    if arguments.labels == edited:  # a result cannot be an input, so it moves beside the config
+        kept = free_path(folder / CONFIG.with_name(LABELS.name), edited.read_bytes())
+        labels = kept.relative_to(folder).as_posix()
+    config = _config(arguments, labels)
+    (study,) = studies(yaml.safe_load(config), str(folder / CONFIG)).values()
     findings = check_file(
         arguments.input, options.reading(arguments), **options.declared(arguments)
     )
@@ -137,8 +169,10 @@ def run(arguments: argparse.Namespace) -> None:
         )
     with together():
         write_text(folder / SHEET, sheet)
-        write_text(folder / CONFIG, _config(arguments))
-    (study,) = studies(load(folder / CONFIG), str(folder / CONFIG)).values()
+        write_text(folder / CONFIG, config)
+    if arguments.labels == edited:
+        edited.replace(kept)
+        print(f"Your edits of {edited} are applied, and kept as {kept}.", file=sys.stderr)
     cores = str(arguments.threads or available())
     with progress(log):
         failed = snakemake(folder, "--directory", str(folder), "--cores", cores, "--quiet", "all")
@@ -151,5 +185,8 @@ def run(arguments: argparse.Namespace) -> None:
         for question, answer in read_tsv(folder / "tables/verdict.tsv").to_numpy():
             if question in ANSWERS:
                 print(f"{ANSWERS[question]}: {answer or 'unclear'}")
+    if edited.exists():
+        print_changes(read_tsv(folder / "tables/since_last_run.tsv", ["cells"]))
+        print(f"To correct the labels, edit {edited}, and type this command again.")
     print(f"To change the run, edit {folder / CONFIG}, and type: sida run -d {where}")
     print(f"Report: {folder / 'report.html'}")

@@ -36,7 +36,9 @@ def is_locked(folder: Path) -> bool:
     import psutil
 
     note, locks = folder / RUNNING, folder / ".snakemake/locks"
-    host, _, process = note.read_text().partition(" ") if note.exists() else ("", "", "")
+    host, _, process = (
+        note.read_text(encoding="utf-8").partition(" ") if note.exists() else ("", "", "")
+    )
     if host == socket.gethostname() and process and not psutil.pid_exists(int(process)):
         shutil.rmtree(locks, ignore_errors=True)
         note.unlink()

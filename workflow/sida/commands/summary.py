@@ -23,3 +23,11 @@ def print_populations(table: "pd.DataFrame", kept_in: str) -> None:
         print(f"{row.population}: {counted(row.cells, 'cell')}{said}.")
     if len(table) > SHOWN_POPULATIONS:
         print(f"All {len(table):,} populations are in {kept_in}.")
+
+
+def print_changes(table: "pd.DataFrame") -> None:
+    """Of the table `since_last_run`, which is empty after a first run."""
+    if len(table):
+        cells = counted(table["cells"][table["change"] == "label"].sum(), "cell")
+        moved = counted((table["change"] == "parent").sum(), "type")
+        print(f"Since the last run: another label for {cells}, and another parent for {moved}.")

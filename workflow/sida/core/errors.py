@@ -4,6 +4,8 @@ import errno
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from inspect import currentframe
+from traceback import walk_stack
 
 
 class InputError(Exception):
@@ -24,8 +26,11 @@ def explain(error: InputError | OSError) -> str:
 
 
 def warn(messages: Iterable[str]) -> None:
+    """Each is said to come from the line that called sida."""
+    packages = [frame.f_globals.get("__package__") or "" for frame, _ in walk_stack(currentframe())]
+    depth = max(at for at, name in enumerate(packages) if name.partition(".")[0] == "sida")
     for message in messages:
-        warnings.warn(message, InputWarning, stacklevel=3)
+        warnings.warn(message, InputWarning, stacklevel=depth + 2)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -52,3 +53,9 @@ def atomic(path: str | Path) -> Iterator[Path]:
 def write_text(path: str | Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def free_path(path: Path, content: bytes) -> Path:
+    """`labels.tsv`, or `labels.2.tsv` and so on: the first that is free or has this content."""
+    paths = (path.with_suffix(f".{n}{path.suffix}") if n > 1 else path for n in count(1))
+    return next(p for p in paths if not p.exists() or (p.is_file() and p.read_bytes() == content))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -14,6 +14,7 @@ from sida.core.errors import InputError
 from sida.core.findings import Findings
 from sida.core.messages import listed
 from sida.io.spreadsheet import Row, load_schema, read_rows
+from sida.labels.corrections import FIELDS, NONE, decided_rows, is_yes
 from sida.labels.hierarchy import lineage
 from sida.labels.ontology import ontology
 from sida.labels.spelling import fold
@@ -42,6 +43,13 @@ class LabelTable:
     parents: dict[str, str] = field(default_factory=dict)
     terms: dict[str, str] = field(default_factory=dict)
     """The ontology id of each type that is given one; "" for a type that is to have none."""
+    locked: set[tuple[str, str]] = field(default_factory=set)
+    populations: list[Row] = field(default_factory=list)
+    """The rows that name cells, and not a label."""
+    rows: list[Row] = field(default_factory=list)
+    """Those that were written by hand."""
+    corrections: "LabelTable | None" = None
+    """What was decided in the rows that sida wrote. It applies after the others, and wins."""
     _folded: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
 
     def add(self, dataset: str, original: str, cell_type: str, parent: str, where: str) -> None:
@@ -51,9 +59,10 @@ class LabelTable:
                 f"{where}: {original!r} is {cell_type!r} here but {before!r} above. Remove one "
                 "row, or give each a dataset."
             )
-        self._folded[dataset, fold(original)].add(cell_type)
-        if not cell_type or parent == cell_type or fold(parent) in NO_LABEL:
+        self._folded[dataset, fold(original)].add(original)
+        if not cell_type or parent == cell_type or fold(parent) in NO_LABEL - {NONE}:
             return
+        parent = "" if fold(parent) == NONE else parent
         if (before := self.parents.setdefault(cell_type, parent)) != parent:
             raise InputError(
                 f"{where}: the parent of {cell_type!r} is {parent!r} here but {before!r} above. "
@@ -79,14 +88,45 @@ class LabelTable:
                 f"{before or 'none'} above. Give each type one term."
             )
 
-    def look_up(self, dataset: str, original: str) -> str | None:
-        """The row for this very spelling, or else the one row that differs in case or spaces."""
+    def add_row(self, row: Row) -> None:
+        dataset, original, cell_type, parent, term = (
+            row.fields.get(name, "") for name in ("dataset", "original", *FIELDS)
+        )
+        self.add(dataset, original, cell_type, parent, row.where)
+        self.add_term(cell_type, term, row.where)
+        if is_yes(row):
+            self.locked.add((dataset, original))
+        if "members" in row.fields and self.types[dataset, original]:
+            self.populations.append(row)
+
+    def row_of(self, dataset: str, original: str) -> tuple[str, str] | None:
+        """The row for this very spelling, or else one that differs in case or spaces alone."""
         for scope in (dataset, EVERY_DATASET):
             if (scope, original) in self.types:
-                return self.types[scope, original]
-            if len(near := self._folded.get((scope, fold(original)), ())) == 1:
-                return next(iter(near))
+                return scope, original
+            near = self._folded.get((scope, fold(original)), ())
+            if len({self.types[scope, name] for name in near}) == 1:
+                return scope, min(near)
         return None
+
+    def look_up(self, dataset: str, original: str) -> str | None:
+        return self.types[row] if (row := self.row_of(dataset, original)) else None
+
+    @property
+    def is_by_cell(self) -> bool:
+        """Whether it has corrections, locks or populations, for `labels.cells.corrected`."""
+        return bool(
+            self.locked or self.populations or (self.corrections and self.corrections.types)
+        )
+
+    def stated(self, corrected: bool = True) -> dict[str, Any]:
+        """What it says of the types, as `Cells` has it."""
+        later = self.corrections if corrected and self.corrections else LabelTable()
+        return {
+            "parents": self.parents | later.parents,
+            "declared": sorted({*self.types.values(), *later.types.values()}),
+            "terms": self.terms | later.terms,
+        }
 
     def apply(
         self,
@@ -133,7 +173,7 @@ def _rows_of(given: Mapping[str, str] | pd.DataFrame) -> tuple[list[Row], list[s
     if not set(schema["required"]) <= set(given.columns) <= set(schema["properties"]):
         raise InputError(
             f"{IN_MEMORY}: it has the columns {listed(map(str, given.columns), 8)}. It needs "
-            f"{listed(schema['required'])}, and takes only {listed(schema['properties'], 8)}."
+            f"{listed(schema['required'])}, and takes only {listed(schema['properties'], 10)}."
         )
     rows, problems = [], []
     for number, cells in enumerate(given.to_dict("records"), start=1):
@@ -144,7 +184,7 @@ def _rows_of(given: Mapping[str, str] | pd.DataFrame) -> tuple[list[Row], list[s
         if empty := [name for name in schema["required"] if not texts.get(name)]:
             problems.append(f"{where}: {listed(empty)} is empty. Fill it in, or remove the row.")
         else:
-            rows.append(Row(where, texts))
+            rows.append(Row(where, {name: text for name, text in texts.items() if text}))
     return rows, problems
 
 
@@ -160,15 +200,19 @@ def read_label_table(given: GivenTable | None, findings: Findings) -> LabelTable
         else:
             rows, problems = _rows_of(given)
         findings.errors += problems
-        for row in rows:
-            original, cell_type, parent, term = (
-                text_of(row.fields.get(name, ""))
-                for name in ("original", "cell_type", "parent", "term")
-            )
+        rows = [Row(row.where, {k: text_of(v) for k, v in row.fields.items()}) for row in rows]
+        table.rows = [row for row in rows if "proposed" not in row.fields]
+        for row in table.rows:
             with findings.collecting():
-                table.add(row.fields.get("dataset", ""), original, cell_type, parent, row.where)
-                table.add_term(cell_type, term, row.where)
-    names = {*table.types.values(), *table.parents.values()}
+                table.add_row(row)
+        table.corrections = later = LabelTable(table.path)
+        for row in decided_rows(row for row in rows if "proposed" in row.fields):
+            with findings.collecting():
+                later.add_row(row)
+        for name in later.parents:
+            lineage(name, table.parents | later.parents)
+    stated = table.stated()
+    names = {*stated["declared"], *stated["parents"].values()}
     findings.warnings += [
         f"{table.path or IN_MEMORY}: {listed(alike)} differ only in case or spacing, and count as "
         "different types. Spell them alike."

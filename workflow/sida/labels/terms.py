@@ -243,12 +243,22 @@ def terms(labels: Iterable[str], tissue: str | None = None) -> pd.DataFrame:
     A state such as "B activated" gets the term of its type. A label that is unknown, or ambiguous,
     gets none.
 
-    Args:
-        labels: The labels of one study: names, shorthand or ontology ids.
-        tissue: Tells an islet's "alpha" from a retina's. By default the labels may settle it.
+    Parameters
+    ----------
+    labels
+        The labels of one study: names, shorthand or ontology ids.
+    tissue
+        Tells an islet's "alpha" from a retina's. By default the labels may settle it.
 
-    Returns:
+    Returns
+    -------
+    DataFrame
         A row for each label, in order: `term` (an id, or missing), its `name`, and `evidence`.
+
+    Examples
+    --------
+    >>> sida.terms(["B lymphocytes", "cd4naive"])["term"].tolist()
+    ['CL:0000236', 'CL:0000895']
     """
     given = pd.Index([labels] if isinstance(labels, str) else list(labels), name="label")
     texts = ["" if pd.isna(label) else str(label) for label in given]

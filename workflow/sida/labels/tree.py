@@ -194,12 +194,16 @@ def _above(
 
 
 def _link(
-    shown: set[Key], names: Mapping[Key, str], above: Mapping[Key, set[Key]], given: dict[Key, Key]
+    shown: set[Key],
+    names: Mapping[Key, str],
+    above: Mapping[Key, set[Key]],
+    given: dict[Key, Key],
+    tops: set[Key],
 ) -> dict[Key, Key]:
     """Each key's parent: the table's, or else the lowest above it that says most about lineage."""
     usual, links = set(map(Key, shorthand().ancestors)), dict(given)
     order = {key: (key.term, bool(key.rest), names.get(key, "")) for key in shown}
-    for key in sorted(shown - given.keys(), key=order.__getitem__):
+    for key in sorted(shown - given.keys() - tops, key=order.__getitem__):
         free = {up for up in above[key] & shown if key not in lineage(up, links)}
         if lowest := free.difference(*(above[up] - {up} for up in free)) or free:
             links[key] = max(
@@ -217,30 +221,50 @@ def build_tree(
 ) -> Tree:
     """The tree over labels with these numbers of cells, by (study, label).
 
-    `parents`, `declared` and `terms` are the label table's. Only its rows for these labels count.
+    `parents`, `declared` and `terms` are the label table's. Only its rows for these labels and
+    their ancestors count. A parent of "" puts a type at the top.
     """
     parents, terms = parents or {}, terms or {}
     lines = [lineage(label, parents) for label in {label for _, label in counts}]
     listed = {name for line in lines if len(line) > 1 or line[0] in declared for name in line}
+    tree = _tree(counts, listed, parents, terms, tissue)
+    added = tree.parents.keys() - tree.users.keys()
+    their_terms = {tree.terms[node] for node in added & tree.terms.keys()}
+    if more := [name for name in declared if name in added or terms.get(name) in their_terms]:
+        listed.update(*(lineage(name, parents) for name in more))
+        return _tree(counts, listed, parents, terms, tissue)
+    return tree
+
+
+def _tree(
+    counts: Mapping[Use, int],
+    listed: set[str],
+    parents: Mapping[str, str],
+    terms: Mapping[str, str],
+    tissue: str | None,
+) -> Tree:
     found, keys = _read([*counts, *((TABLE, name) for name in listed)], terms, tissue)
     _part(found, keys)
     names = _names(keys, counts)
     given = {
         keys[TABLE, n]: keys[TABLE, parents[n]] for n in listed if parents.get(n, n) not in ("", n)
     }
-    above = _above(found, keys, given)
+    above, tops = (
+        _above(found, keys, given),
+        {keys[TABLE, n] for n in listed if parents.get(n) == ""},
+    )
 
     # An ancestor that no label names stays if it joins branches, or is the type of a state.
     usual = set(map(Key, shorthand().ancestors)) & above.keys()
     types = {Key(key.term) for key in names if key.term}
-    links = _link(names.keys() | types | usual, names, above, given)
+    links = _link(names.keys() | types | usual, names, above, given, tops)
     paths = [lineage(key, links) for key in names]
     branches = Counter(up for _, up in {step for path in paths for step in pairwise(path)})
     joining = {key for key, count in branches.items() if count > 1}
     for key in sorted((types | joining.difference(usual.intersection(*paths))) - names.keys()):
         name = ontology().names[key.term]
         names[key] = f"{name} ({key.term})" if name in names.values() else name
-    links = _link(set(names), names, above, given)
+    links = _link(set(names), names, above, given, tops)
 
     above_node = {name: names[links[key]] if key in links else "" for key, name in names.items()}
     users = defaultdict(set)

@@ -91,6 +91,27 @@ def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
     return merged
 
 
+def with_settings(collection: Mapping[str, Any], changes: Iterable[str]) -> dict[str, Any]:
+    """Each change is KEY=VALUE: a setting of the default method, or a key such as `a.b`."""
+    changed = dict(collection)
+    for change in changes:
+        key, equals, text = map(str.strip, change.partition("="))
+        try:
+            value = yaml.safe_load(text)
+        except yaml.YAMLError:
+            equals = ""
+        if not equals:
+            raise InputError(f"--set {change}: write KEY=VALUE, such as doubt=false or seeds=[0].")
+        path = key.split(".")
+        if path[0] not in SCHEMA["properties"]["collections"]["additionalProperties"]["properties"]:
+            catalogue.method(catalogue.DEFAULT).configured({key: _with_numbers(value, True)})
+            path = ["settings", catalogue.DEFAULT, key]
+        for name in reversed(path):
+            value = {name: value}
+        changed = _overlay(changed, value)
+    return changed
+
+
 def _with_defaults(value: Any, rule: Mapping[str, Any]) -> Any:
     if not isinstance(value, Mapping):
         return value

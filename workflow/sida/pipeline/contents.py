@@ -189,6 +189,7 @@ def tables(study: Study) -> list[str]:
         names.append("mapping")
     if has_reference(study):
         names += ["doubted_labels", "label_types", "tree", "related_types", "atlas_populations"]
+        names += ["labels", "since_last_run"]
     if study["queries"]:
         names += ["queries", "populations", "query_labels"]
     if study["classification"]["methods"]:

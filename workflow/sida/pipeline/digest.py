@@ -6,8 +6,12 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from sida.core.errors import InputError
+from sida.io.spreadsheet import load_schema, read_rows
+
 ROOT = Path(__file__).parents[2]
 MOST_HASHED_BYTES = 20_000_000
+LABELS, AS_WRITTEN = Path("tables/labels.tsv"), Path("work/labels.tsv")
 
 
 def _files(module: str) -> list[Path]:
@@ -72,3 +76,24 @@ def file_digest(paths: Iterable[str | Path | None]) -> str:
     """
     stamps = (hashlib.sha256(_stamp(Path(path))).digest() for path in paths if path)
     return hashlib.sha256(b"".join(stamps)).hexdigest()[:16]
+
+
+def by_hand_digest(table: str | None) -> str:
+    """Of a label table's rows that were written by hand. The others reach no scoreboard."""
+    try:
+        rows = (
+            [row.fields for row in read_rows(Path(table), load_schema("labels"))[0]]
+            if table
+            else []
+        )
+    except (InputError, OSError):  # which the check reports
+        rows = []
+    keys = ("dataset", "original", "cell_type", "parent", "term")
+    said = sorted([row.get(key, "") for key in keys] for row in rows if "proposed" not in row)
+    return hashlib.sha256(repr(said).encode()).hexdigest()[:16]
+
+
+def has_edits(results: Path) -> bool:
+    """Whether the label table among these results was changed after it was written."""
+    paths = results / LABELS, results / AS_WRITTEN
+    return all(map(Path.exists, paths)) and paths[0].read_bytes() != paths[1].read_bytes()

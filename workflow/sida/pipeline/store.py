@@ -114,9 +114,11 @@ def save_reductions(path: str | Path, expression: Expression) -> None:
     _save(path, {name: getattr(expression, name) for name in REDUCTIONS})
 
 
-def load_cells(path: str | Path, reductions: str | Path | None = None) -> Cells:
+def load_cells(
+    path: str | Path, reductions: str | Path | None = None, corrected: bool = True
+) -> Cells:
     """A harmonised collection, with each study's own depth of labels."""
-    cells = Cells.from_anndata(read_h5ad(Path(path), ROOM))
+    cells = Cells.from_anndata(read_h5ad(Path(path), ROOM), corrected)
     if reductions:
         vars(cells.expression).update(np.load(reductions))
     return cells
