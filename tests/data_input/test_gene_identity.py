@@ -182,7 +182,7 @@ def test_a_data_set_with_few_genes_meets_the_others_under_its_own_names():
     collection, own, _ = load_with_own(sources, {}, Findings())
     assert own.n_vars == 40 and sorted(collection.var_names) == RENAMED[:6]
     assert own.var_names[own.var["in_all_datasets"]].tolist() == RENAMED[:6]
-    assert (own[-10:, RENAMED[:6]].X != new.X).nnz == 0
+    assert (own.to_memory()[-10:, RENAMED[:6]].X != new.X).nnz == 0
 
 
 def test_orthologues_keep_insulin_and_do_not_sum_a_family():

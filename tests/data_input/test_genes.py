@@ -93,20 +93,21 @@ def test_filtered_data_set_is_charged_for_the_genes_it_costs():
     collection, findings = load(*rows)
     assert collection.n_vars == 6
     assert "Only 6 genes are shared with 'cut'" in findings.warnings[0]
-    assert len(entered(findings, "gene", "dropped")) == 34
+    assert not entered(findings, "gene", "dropped")
     with pytest.raises(InputError, match=r"share 6 genes, and min_genes is 7\. cut costs 34"):
         load(*rows, min_genes=7)
 
 
 @given(st.lists(st.lists(st.sampled_from("ABCDEF"), min_size=1), min_size=1, max_size=4))
-def test_each_gene_is_shared_with_all_its_counts_or_is_in_the_ledger(lists):
+def test_each_gene_is_kept_with_all_its_counts(lists):
     findings = Findings()
     named = {str(at): Genes(names, [""] * len(names)) for at, names in enumerate(lists)}
     shared = share_genes(named, 0, findings)
     everywhere = set.intersection(*map(set, lists))
-    assert shared.wanted == sorted(everywhere, key=lists[0].index if len(lists) == 1 else None)
-    assert set(entered(findings, "gene", "dropped")) == set().union(*lists) - everywhere
+    assert shared.in_all()[0] == sorted(everywhere, key=lists[0].index if len(lists) == 1 else None)
+    assert sorted(shared.wanted) == sorted(set().union(*lists))
     for name, genes in named.items():
         ones = sparse.csr_matrix(np.ones((1, len(genes.symbols))))
-        taken = take_genes(ones, shared.keys[name], shared.wanted, name, findings)
+        taken = take_genes(ones, shared.keys[name], shared.wanted)
         assert taken.toarray()[0].tolist() == [genes.symbols.count(key) for key in shared.wanted]
+        assert shared.measured[name].tolist() == [key in genes.symbols for key in shared.wanted]

@@ -74,7 +74,7 @@ def test_every_column_layer_and_embedding_is_in_the_output_or_the_ledger():
         write_h5ad(own, "out.h5ad")
         out, entries = ad.read_h5ad("out.h5ad"), findings.ledger.entries
         for at, (dataset, adata) in enumerate(given.items()):
-            part = out[16 * at : 16 * at + 16]
+            part = out[16 * at : 16 * at + 16, adata.var_names]
             for slot, name in ((key, name) for key, names in extras[at].items() for name in names):
                 rows = [
                     e for e in entries if e.item == f"{slot}/{name}" and e.dataset in ("", dataset)
@@ -85,7 +85,7 @@ def test_every_column_layer_and_embedding_is_in_the_output_or_the_ledger():
                 found = part
                 for step in (rows[0].result if rows else f"{slot}/{name}").split("/"):
                     found = getattr(found, step) if found is part else found[step]
-                expected = getattr(adata[:, out.var_names], slot)[name]
+                expected = getattr(adata, slot)[name]
                 if sparse.issparse(expected):
                     assert (found != expected).nnz == 0 and found.dtype == expected.dtype
                 elif slot in ("obs", "var"):

@@ -169,9 +169,9 @@ def test_a_collection_is_joined_without_being_stacked(tmp_path):
     collection, own, _ = load_with_own(sources, RESERVED, Findings())
     assert blocks.is_lazy(collection.X) and blocks.is_lazy(own.layers["twice"])
     write_h5ad(own, tmp_path / "own.h5ad")
-    own, whole = ad.read_h5ad(tmp_path / "own.h5ad"), ad.concat([first, second])
+    own, whole = ad.read_h5ad(tmp_path / "own.h5ad"), ad.concat([first, second], join="outer")
     assert abs(own.layers["twice"] - 2 * whole[:, own.var_names].X).max() == 0
-    assert abs(Cells.from_anndata(collection).expression.values - own.X).max() == 0
+    assert abs(Cells.from_anndata(collection).expression.all_genes.values - own.X).max() == 0
 
 
 class DiesOnce(WorkerPlugin):

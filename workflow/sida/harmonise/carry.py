@@ -16,6 +16,7 @@ from sida.core.additions import free_name
 from sida.core.blocks import Matrix, is_lazy, lazily, stacked
 from sida.core.columns import as_text
 from sida.core.ledger import Ledger
+from sida.core.measured import ALL_GENES, MEASURED
 from sida.core.messages import listed
 from sida.harmonise import genes
 from sida.harmonise.dataset import Examined
@@ -65,7 +66,7 @@ def _alike(first: Any, second: Any) -> bool:
 
 
 class _Several:
-    """Data sets that are joined on the genes of `shared`."""
+    """Data sets that are joined on all of their genes."""
 
     def __init__(self, parts: list[Examined], shared: Shared, ledger: Ledger) -> None:
         self.parts, self.shared, self.ledger = parts, shared, ledger
@@ -112,7 +113,8 @@ class _Several:
     def _matrix(self, matrices: list) -> Matrix:
         blocks = []
         for part, matrix, columns in zip(self.parts, matrices, self.columns, strict=True):
-            if matrix is None or (part.dataset.slot == "raw" and (columns < 0).any()):
+            measured = self.shared.measured[part.dataset.name].to_numpy()
+            if matrix is None or (columns[measured] < 0).any():
                 raise ValueError(f"it lacks some of the joined genes in {part.dataset.name}")
             picked = np.flatnonzero(columns >= 0)
             ones, shape = np.ones(len(picked), matrix.dtype), (matrix.shape[1], len(columns))
@@ -132,14 +134,16 @@ class _Several:
     def var(self) -> pd.DataFrame:
         """A column on which the data sets disagree is kept once for each."""
         var = gene_table(self.shared.genes)
+        var["in_all_datasets"] = self.shared.measured.all(axis=1)
         rows = [
-            own.var.reset_index(drop=True).reindex(at).set_axis(var.index)
+            own.var.iloc[at[at >= 0]].set_axis(var.index[at >= 0])
             for own, at in zip(self.objects, self.columns, strict=True)
         ]
         for column, versions in self._versions(rows).items():
-            first = var[column] if column in var else next(iter(versions.values()))
-            if all(first.astype(object).equals(each.astype(object)) for each in versions.values()):
-                var[column] = first
+            given = [*([var[column]] if column in var else []), *versions.values()]
+            stated = pd.concat([each.astype(object) for each in given])
+            if (stated.groupby(level=0).nunique() <= 1).all():
+                var[column] = stated.groupby(level=0).first().infer_objects()
                 continue
             for name, values in versions.items():
                 var[new := f"{column}-{name}"] = values
@@ -187,6 +191,7 @@ class _Several:
             self.uns(),
             obsm=self._joined("obsm", [own.obsm for own in objects], self._embedding),
             obsp=self._joined("obsp", [own.obsp for own in objects], _graph),
+            varm={MEASURED: self.shared.measured},
             layers=layers,
         )
 
@@ -204,11 +209,9 @@ def carried(
     """
     if len(parts) == 1 and parts[0].original is not None:
         own = parts[0].original
-    elif shared.wide is None:
-        own = _Several(parts, shared, ledger).joined(harmonised.X)
     else:
-        own = _Several(parts, shared.wide.shared, ledger).joined(shared.wide.filled)
-        own.var["in_all_datasets"] = own.var_names.isin(harmonised.var_names)
+        own = _Several(parts, shared, ledger).joined(harmonised.obsm.get(ALL_GENES, harmonised.X))
+    stated = {key: value for key, value in harmonised.uns.items() if key != ALL_GENES}
     own.obs_names = harmonised.obs_names.rename(own.obs_names.name)
     for name, values in harmonised.obs.items():
         if name in own.obs and (
@@ -217,8 +220,8 @@ def carried(
             _make_way(own, "obs", name, ledger)
         if name not in own.obs:
             own.obs[name] = values.to_numpy(dtype=object) if name == "barcode" else values.array
-    for slot, names in {**reserved, "uns": harmonised.uns}.items():
+    for slot, names in {**reserved, "uns": stated}.items():
         for name in [name for name in names if name in getattr(own, slot)]:
             _make_way(own, slot, name, ledger)
-    own.uns.update(harmonised.uns)
+    own.uns.update(stated)
     return own

@@ -30,6 +30,9 @@ class Examined:
     dataset: Dataset
     barcodes: pd.Index
     values: Matrix | None = None
+    uncut: Matrix | None = None
+    """`values`, before they were cut to the genes that all data sets share."""
+    narrow: bool = False
     filled: np.ndarray | None = None
     """Whether each cell has a value."""
     genes: Genes | None = None

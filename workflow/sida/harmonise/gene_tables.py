@@ -41,11 +41,11 @@ class Nomenclature(NamedTuple):
 
 
 def releases() -> dict[str, str]:
-    return {name: source["release"] for name, source in json.loads(CREDIT.read_text()).items()}
+    return {name: source["release"] for name, source in json.loads(CREDIT.read_bytes()).items()}
 
 
 def _columns(species: str) -> dict[str, list[str]]:
-    header, _, rows = (FOLDER / f"{species}_genes.tsv").read_text().partition("\n")
+    header, _, rows = (FOLDER / f"{species}_genes.tsv").read_text("utf-8").partition("\n")
     names, cells = header.split("\t"), rows.removesuffix("\n").replace("\n", "\t").split("\t")
     return {name: cells[at :: len(names)] for at, name in enumerate(names)}
 

@@ -1,7 +1,6 @@
 """The genes of one data set: symbols, stable ids, repeats, and rows that are not genes."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -178,19 +177,12 @@ def _other_features(var: pd.DataFrame, symbols: list[str], ids: list[str]) -> di
     return found
 
 
-def take_genes(
-    matrix: Matrix, keys: list[str], wanted: list[str], dataset: str, findings: Findings
-) -> Matrix:
+def take_genes(matrix: Matrix, keys: list[str], wanted: list[str], *_: object) -> Matrix:
     """The wanted genes, in that order. Columns with the same key are summed."""
     if keys == wanted:
         return matrix
     position = {key: number for number, key in enumerate(wanted)}
     used = [at for at, key in enumerate(keys) if key in position]
-    repeats = {key: count for key, count in Counter(keys[at] for at in used).items() if count > 1}
-    for key, count in repeats.items():
-        findings.ledger.add(dataset, "gene", "merged", key, key, reason=f"sum of {count} repeats")
-    if repeats:
-        findings.notes.append(f"{dataset}: summed the repeats of {listed(repeats)}.")
     picker = sparse.csr_matrix(
         (np.ones(len(used), dtype=np.float32), (used, [position[keys[at]] for at in used])),
         shape=(len(keys), len(wanted)),
@@ -202,12 +194,3 @@ def picked(picker: sparse.csr_matrix, block: sparse.csr_matrix | np.ndarray) -> 
     taken = sparse.csr_matrix(block) @ picker
     taken.sort_indices()
     return taken
-
-
-def distinct_symbols(genes: Genes) -> list[str]:
-    """Symbols, with the id added where genes with different ids share one."""
-    counts = Counter(genes.symbols)
-    return [
-        f"{symbol}_{stable}" if counts[symbol] > 1 and stable else symbol
-        for symbol, stable in zip(genes.symbols, genes.ids, strict=True)
-    ]

@@ -16,12 +16,13 @@ from sida.core import blocks, columns
 from sida.core.cells import FACTOR, STATED
 from sida.core.design import evident_baseline
 from sida.core.findings import Findings
+from sida.core.measured import ALL_GENES, MEASURED
 from sida.core.messages import listed
 from sida.harmonise.dataset import Examined, flag_empty_cells
 from sida.harmonise.design import check_design
 from sida.harmonise.genes import take_genes
-from sida.harmonise.narrow import wide_genes
-from sida.harmonise.shared_genes import Shared, gene_table, share_genes
+from sida.harmonise.narrow import narrow_datasets
+from sida.harmonise.shared_genes import Shared, share_genes
 from sida.harmonise.undeclared import name_undeclared
 from sida.labels.hierarchy import true_types
 from sida.labels.table import LabelTable, near_twins
@@ -38,10 +39,11 @@ def reconcile(
     """Cut the parts to their shared genes, name batches apart, and check the `design`."""
     genes = {part.dataset.name: part.genes for part in parts if part.genes}
     shared = share_genes(genes, min_genes, findings) if genes else None
-    if shared and len(shared.wanted) >= max(min_genes, 1):
-        shared = replace(shared, wide=wide_genes(parts, shared, findings))
+    if shared and len(wanted := shared.in_all()[0]) >= max(min_genes, 1):
+        narrow = narrow_datasets(parts, shared, findings)
         for part in parts:
-            _cut_to_shared(part, shared, findings)
+            part.narrow = part.dataset.name in narrow
+            _cut_to_shared(part, shared, wanted, findings)
     _separate_batches(parts, findings)
     usable = [part for part in parts if part.batches is not None and part.types is not None]
     findings.warnings += [
@@ -84,10 +86,7 @@ def join(
         cell_type=types,
         label=columns.recode(types, truth),
     )
-    values, raw = blocks.stacked([part.values for part in parts]), None
-    if wide := shared.wide:
-        measured = sparse.diags(wide.full.astype(np.float32)) @ wide.filled
-        raw = {"X": measured.tocsr(), "var": gene_table(wide.shared.genes)}
+    values, var = blocks.stacked([part.values for part in parts]), shared.in_all()[1]
     uns = {"parents": json.dumps(table.parents, sort_keys=True)}
     uns["declared"] = json.dumps(sorted(set(table.types.values())))
     stated: dict[str, object] = {
@@ -98,7 +97,27 @@ def join(
     stated["uncounted"] = [part.dataset.name for part in parts if part.kind != "counts"]
     uns[STATED] = json.dumps(stated, sort_keys=True)
     with warnings.catch_warnings(action="ignore"):  # ids may repeat between one file's batches
-        return AnnData(values, obs.set_axis(ids), gene_table(shared.genes), uns=uns, raw=raw)
+        joined = AnnData(values, obs.set_axis(ids), var, uns=uns, raw=_wide(parts, shared))
+    if len(var) < len(shared.wanted):
+        joined.obsm[ALL_GENES] = _on_genes(parts, shared, shared.wanted)
+        joined.uns[ALL_GENES] = {"ids": np.array(shared.genes.ids), MEASURED: shared.measured}
+    return joined
+
+
+def _on_genes(parts: list[Examined], shared: Shared, wanted: list[str]) -> blocks.Matrix:
+    """Lazily, with zeros for what was not measured."""
+    return blocks.stacked(
+        [take_genes(blocks.by_rows(p.uncut), shared.keys[p.dataset.name], wanted) for p in parts]
+    )
+
+
+def _wide(parts: list[Examined], shared: Shared) -> dict | None:
+    """Beside narrow data sets, the genes that the others share. The narrow ones' rows are empty."""
+    if not (narrow := [part.dataset.name for part in parts if part.narrow]):
+        return None
+    wanted, var = shared.in_all(but=narrow)
+    keys = shared.keys | {name: [""] * len(shared.keys[name]) for name in narrow}
+    return {"X": _on_genes(parts, replace(shared, keys=keys), wanted), "var": var}
 
 
 def _baseline(parts: list[Examined], declared: object) -> str | None:
@@ -143,11 +162,10 @@ def _filled(block: sparse.csr_matrix) -> np.ndarray:
     return np.diff(block.indptr) > 0
 
 
-def _cut_to_shared(part: Examined, shared: Shared, findings: Findings) -> None:
-    name = part.dataset.name
+def _cut_to_shared(part: Examined, shared: Shared, wanted: list[str], findings: Findings) -> None:
     if part.values is None or part.genes is None:
         return
-    taken = take_genes(part.values, shared.keys[name], shared.wanted, name, findings)
+    part.uncut, taken = part.values, take_genes(part.values, shared.keys[part.dataset.name], wanted)
     if taken is not part.values:
         part.values, part.filled = taken, blocks.by_row(taken, _filled)
     empty = flag_empty_cells(part, findings)

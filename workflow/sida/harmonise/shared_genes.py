@@ -1,17 +1,16 @@
-"""The genes that all data sets share, and what each data set costs."""
+"""The genes of all data sets under common names, and which data set measured which."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import compress
 
-import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from sida.core.findings import Findings
 from sida.core.messages import listed, option
 from sida.harmonise.gene_tables import species_of
-from sida.harmonise.genes import Genes, distinct_symbols
+from sida.harmonise.genes import Genes
 from sida.harmonise.identity import with_common_names
 
 
@@ -20,20 +19,17 @@ class Shared:
     keys: dict[str, list[str]]
     """For each data set, the name under which each of its columns is matched."""
     wanted: list[str]
-    """The shared keys, in the order of `genes`."""
+    """The keys of `genes`."""
     genes: Genes
-    wide: "Wide | None" = None
+    """Every gene of any data set."""
+    measured: pd.DataFrame
+    """Genes × data sets."""
 
-
-@dataclass(frozen=True)
-class Wide:
-    """Where some data sets have few genes: those that the others share."""
-
-    shared: Shared
-    filled: sparse.csr_matrix
-    """Of all cells, with zeros for what was not measured."""
-    full: np.ndarray
-    """Whether each cell is of those others."""
+    def in_all(self, but: Collection[str] = ()) -> tuple[list[str], pd.DataFrame]:
+        """The keys and table of the genes that all data sets measured, `but` for some."""
+        kept = self.measured.drop(columns=list(but)).all(axis=1).tolist()
+        genes = Genes(*(list(compress(each, kept)) for each in vars(self.genes).values()))
+        return list(compress(self.wanted, kept)), gene_table(genes)
 
 
 def gene_table(genes: Genes) -> pd.DataFrame:
@@ -52,69 +48,63 @@ def share_genes(datasets: Mapping[str, Genes], floor: int, findings: Findings) -
         name: [i if i and i in ids_in_all else s for s, i in zip(g.symbols, g.ids, strict=True)]
         for name, g in datasets.items()
     }
-    holders: dict[str, list[str]] = defaultdict(list)
-    for name, own in keys.items():
-        for key in dict.fromkeys(filter(None, own)):
-            holders[key].append(name)
     symbol_of: dict[str, str] = {}
     ids_of: dict[str, set[str]] = defaultdict(set)
     for name, genes in datasets.items():
+        _note_repeats(keys[name], name, findings)
         for key, symbol, stable in zip(keys[name], genes.symbols, genes.ids, strict=True):
-            if symbol_of.setdefault(key, symbol) != symbol and len(holders[key]) == len(keys):
+            if key and symbol_of.setdefault(key, symbol) != symbol:
                 reason = f"the same id, {key}"
                 findings.ledger.add(name, "gene", "renamed", symbol, symbol_of[key], reason=reason)
             if stable:
                 ids_of[key].add(stable)
-    wanted = [key for key, names in holders.items() if len(names) == len(keys)]
+    wanted = list(symbol_of)
     if len(keys) > 1:  # one data set keeps its order, which spares a copy of its matrix
         wanted.sort(key=lambda key: (symbol_of[key], key))
-    costs = _costs(keys, holders, symbol_of, findings)
-    _report(keys, wanted, costs, floor, by_id, findings)
+    measured = pd.DataFrame({name: pd.Index(wanted).isin(own) for name, own in keys.items()})
     ids = [next(iter(ids_of[key])) if len(ids_of[key]) == 1 else "" for key in wanted]
-    symbols = distinct_symbols(plain := Genes([symbol_of[key] for key in wanted], ids))
-    findings.ledger.rename_genes("", plain.symbols, symbols, "another id has the same symbol")
-    return Shared(keys, wanted, Genes(symbols, ids))
+    plain = [symbol_of[key] for key in wanted]
+    symbols = _distinct(plain, ids, measured.all(axis=1).tolist())
+    findings.ledger.rename_genes("", plain, symbols, "another id has the same symbol")
+    measured.index = pd.Index(symbols, dtype=object)
+    _report(keys, measured, floor, by_id, findings)
+    return Shared(keys, wanted, Genes(symbols, ids), measured)
 
 
-def _costs(
-    keys: Mapping[str, list[str]],
-    holders: Mapping[str, list[str]],
-    symbol_of: Mapping[str, str],
-    findings: Findings,
-) -> dict[str, int]:
-    """Enter each lost gene in the ledger, and count those that one data set alone lacks."""
-    costs = dict.fromkeys(keys, 0)
-    reasons: dict[tuple[str, ...], tuple[list[str], str]] = {}
-    for key, names in holders.items():
-        if not 0 < len(names) < len(keys):
-            continue
-        if (group := tuple(names)) not in reasons:
-            lacking = sorted(keys.keys() - group)
-            reasons[group] = lacking, f"not measured in {listed(lacking, 3)}"
-        lacking, reason = reasons[group]
-        findings.ledger.add("", "gene", "dropped", symbol_of[key], reason=reason)
-        if len(lacking) == 1:
-            costs[lacking[0]] += 1
-    return costs
+def _note_repeats(keys: list[str], dataset: str, findings: Findings) -> None:
+    repeats = {key: count for key, count in Counter(keys).items() if key and count > 1}
+    for key, count in repeats.items():
+        findings.ledger.add(dataset, "gene", "merged", key, key, reason=f"sum of {count} repeats")
+    if repeats:
+        findings.notes.append(f"{dataset}: summed the repeats of {listed(repeats)}.")
+
+
+def _distinct(symbols: list[str], ids: list[str], shared: list[bool]) -> list[str]:
+    """Genes of one symbol gain their ids, but for the only one that all data sets have."""
+    anywhere, everywhere = Counter(symbols), Counter(compress(symbols, shared))
+    return [
+        f"{symbol}_{stable or 'other'}" if (everywhere if own else anywhere)[symbol] > 1 else symbol
+        for symbol, stable, own in zip(symbols, ids, shared, strict=True)
+    ]
 
 
 def _report(
     keys: Mapping[str, list[str]],
-    wanted: list[str],
-    costs: Mapping[str, int],
+    measured: pd.DataFrame,
     floor: int,
     by_id: bool,
     findings: Findings,
 ) -> None:
-    sizes = {name: len(set(own) - {""}) for name, own in keys.items()}
+    lacking = (~measured).sum(axis=1)
+    sizes, costs, count = measured.sum(), (~measured[lacking == 1]).sum(), (lacking == 0).sum()
     if len(keys) > 1:
-        title = f"{len(wanted):,} shared genes, matched by {'id' if by_id else 'symbol'}"
+        title = f"{count:,} shared genes of {len(measured):,}, matched by "
         table = pd.DataFrame({"genes": sizes, "costs (shared by all others)": costs})
-        findings.tables[title] = table.to_string()
+        findings.tables[title + ("id" if by_id else "symbol")] = table.to_string()
     worst = max(keys, key=lambda name: (costs[name], -sizes[name]))
-    if len(wanted) >= max(floor, 1):
+    if count >= max(floor, 1):
         return
-    problem = f"The data sets share {len(wanted):,} genes, and min_genes is {floor:,}."
+    problem = f"The data sets share {count:,} genes, and min_genes is {floor:,}."
     others = [name for name in keys if name != worst]
     if not others:
         findings.errors.append(f"{problem} Use a file with more genes, or lower min_genes.")

@@ -16,6 +16,8 @@ import zarr
 from anndata.experimental import IOSpec, read_dispatched, read_elem_lazy
 from scipy import sparse
 
+from sida.core.measured import ALL_GENES
+
 ROOM = 75_000_000
 """The most stored values of a matrix that is read whole, where it could stay on disk."""
 BLOCK_VALUES = 4_000_000
@@ -82,7 +84,8 @@ def _matrix_or_element(
     read: Callable[..., Any], elem_name: str, elem: Any, *, iospec: IOSpec, room: float
 ) -> Any:
     kind = iospec.encoding_type if f"/{elem_name.lstrip('/')}".startswith(MATRICES) else ""
-    if kind in ("csr_matrix", "array") and _size(elem) > room:
+    seldom_used = elem_name.endswith(f"obsm/{ALL_GENES}") and room < np.inf
+    if seldom_used or (kind in ("csr_matrix", "array") and _size(elem) > room):
         return by_blocks(elem)
     if kind not in ("csr_matrix", "csc_matrix") or "obsp/" in elem_name:
         return _element(read, elem_name, elem, iospec=iospec)
