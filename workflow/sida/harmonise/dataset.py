@@ -8,6 +8,7 @@ from anndata import AnnData
 
 from sida.core import columns
 from sida.core.blocks import Matrix
+from sida.core.covariates import covariate_values, trend_values
 from sida.core.errors import InputError
 from sida.core.findings import Findings
 from sida.core.messages import choices, counted, listed, option
@@ -16,7 +17,7 @@ from sida.harmonise.identity import in_species, without_doubles
 from sida.harmonise.scale import LOG_BASES
 from sida.harmonise.values import counts_slot, linear_values, slot_genes
 from sida.io.rewrite import Rewriter
-from sida.io.sheet import Dataset
+from sida.io.sheet import Dataset, several
 from sida.labels.table import IN_MEMORY, LabelTable
 
 GROUPINGS = ("categorical", "string", "bytes", "boolean", "integer", "floating")
@@ -42,6 +43,9 @@ class Examined:
     conditions: pd.Categorical | None = None
     order: list[str] = field(default_factory=list)
     """Of the conditions, if their column is ordered."""
+    trend: np.ndarray | None = None
+    """The number that each cell's condition stands for, if their column is numeric or ordered."""
+    covariates: dict[str, pd.Series] = field(default_factory=dict)
     samples: pd.Categorical | None = None
     studies: pd.Categorical | None = None
     factors: dict[str, pd.Categorical] = field(default_factory=dict)
@@ -86,11 +90,16 @@ def examine(
     with findings.collecting():
         if dataset.condition_column:
             part.conditions = columns.condition_column(obs, dataset.condition_column, source)
-            kind = columns.stored_column(obs, dataset.condition_column, source, "condition").dtype
-            if isinstance(kind, pd.CategoricalDtype) and kind.ordered:
-                part.order = list(map(columns.text_of, kind.categories))
+            stored = columns.stored_column(obs, dataset.condition_column, source, "condition")
+            part.trend = trend_values(stored)
+            if isinstance(stored.dtype, pd.CategoricalDtype) and stored.cat.ordered:
+                part.order = list(map(columns.text_of, stored.cat.categories))
         elif dataset.condition:
             part.conditions = columns.constant(dataset.condition, len(obs))
+    for key in several(dataset.covariate_column, obs.columns):
+        with findings.collecting():
+            stored = columns.stored_column(obs, key, source, "covariate")
+            part.covariates[key] = covariate_values(stored)
     with findings.collecting():
         var = slot_genes(adata, dataset.slot)
         part.genes = name_genes(var, name, findings, dataset.gene_column, dataset.gene_id_column)

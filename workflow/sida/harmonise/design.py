@@ -56,13 +56,14 @@ def _check_conditions(
             "there is nothing to keep or to test. Check the column."
         )
         return
-    if design.baseline is not None:
-        findings.notes.append(f"Baseline: {baseline!r}.")
-    elif baseline is None:
-        findings.caveat(f"Nothing can be tested, as {NO_BASELINE}: {listed(design.levels)}.")
-    else:
+    if baseline is not None and baseline not in design.levels:
         fix = choices(baseline, design.levels)
         findings.errors.append(f"The baseline, {baseline!r}, is no condition. {fix}")
+    elif design.baseline is None:
+        findings.caveat(f"Nothing can be tested, as {NO_BASELINE}: {listed(design.levels)}.")
+    else:
+        baseline = str(design.levels[design.baseline])
+        findings.notes.append(f"Baseline: {baseline!r}.")
     if design.readings:
         findings.caveat(
             f"Nothing can be tested, as {NO_SAMPLES}. Until then, the embedding keeps the "
@@ -71,7 +72,7 @@ def _check_conditions(
     else:
         _check_samples(obs[design.codes >= 0], design, findings)
     for comparison in () if design.untestable else Comparison.all_of(design):
-        _check_comparison(comparison, labels, findings)
+        check_comparison(comparison, labels, findings)
     if design.confounded:
         findings.caveat(
             f"The design cannot tell the condition from {listed(design.confounded)}. The "
@@ -97,6 +98,8 @@ def _check_samples(obs: pd.DataFrame, design: Design, findings: Findings) -> Non
             f"Several data sets have the samples {listed(joined)}. Each is taken for one "
             "replicate. If they are different ones, give them different names."
         )
+    if design.scores is not None:  # a trend needs no replicates of a value
+        return
     if len(single := design.levels[np.bincount(design.conditions) == 1]) == len(design.levels):
         findings.caveat(
             f"Each condition has one sample ({listed(single)}), so nothing shows how much samples "
@@ -109,7 +112,7 @@ def _check_samples(obs: pd.DataFrame, design: Design, findings: Findings) -> Non
         )
 
 
-def _check_comparison(whole: Comparison, labels: pd.Categorical, findings: Findings) -> None:
+def check_comparison(whole: Comparison, labels: pd.Categorical, findings: Findings) -> None:
     """Say what the tests will do."""
     row, design = (own := whole.balanced()).row(), whole.design
     pair = f"{row['condition']!r} against {row['baseline']!r}"

@@ -14,6 +14,7 @@ from scipy import sparse
 
 from sida.core import blocks, columns
 from sida.core.cells import FACTOR, STATED
+from sida.core.covariates import COVARIATE, FEWEST_VALUES, TREND
 from sida.core.design import evident_baseline
 from sida.core.findings import Findings
 from sida.core.measured import ALL_GENES, MEASURED
@@ -146,6 +147,11 @@ def _design_columns(parts: list[Examined]) -> pd.DataFrame:
     obs = {"dataset": _stacked(parts, repeat(None), names), "batch": concatenated(parts, "batches")}
     if any(part.conditions is not None for part in parts):
         obs["condition"] = concatenated(parts, "conditions")
+        if (trend := _filled_in(parts, (p.trend for p in parts))).nunique() >= FEWEST_VALUES:
+            obs[TREND] = trend
+    for name in dict.fromkeys(name for part in parts for name in part.covariates):
+        values = _filled_in(parts, (part.covariates.get(name) for part in parts))
+        obs[COVARIATE + name.replace("/", "_")] = values
     if any(part.samples is not None for part in parts):
         obs["sample"] = columns.joined(map(_samples, parts))
     if any(part.studies is not None for part in parts):
@@ -204,6 +210,15 @@ def _stacked(
         columns.constant(filler, len(part.barcodes)) if values is None else values
         for part, values, filler in zip(parts, own, fillers, strict=False)
     )
+
+
+def _filled_in(parts: list[Examined], own: Iterable[pd.Series | np.ndarray | None]) -> pd.Series:
+    """Each data set's `own` column, or missing values: as floats if all are, or else as text."""
+    pairs = zip(parts, own, strict=True)
+    values = np.concatenate(
+        [np.full(len(p.barcodes), np.nan) if v is None else v for p, v in pairs]
+    )
+    return pd.Series(values if values.dtype.kind == "f" else columns.as_text(values))
 
 
 def concatenated(parts: list[Examined], column: str) -> pd.Categorical:

@@ -26,11 +26,11 @@ def cells_from(
     tissue: str | None = None,
     findings: Findings | None = None,
     design: bool = True,
-    **keys: str | None,
+    **keys: str | Sequence[str] | None,
 ) -> tuple[Cells, Ledger]:
     """Every cell, in input order, or one error that lists every problem.
 
-    `keys` are `label_key`, `condition_key`, `sample_key` and `study_key`.
+    `keys` are `label_key`, `condition_key`, `sample_key`, `study_key` and `covariate_key`.
     Without `batch_key` the cells are one batch, as a query is. Without `design`, the ids
     and the make-up of the batches are not checked. Pass `findings` to see warnings.
     """

@@ -75,7 +75,8 @@ def name_undeclared(
         if parted > RESPONDING_SHARE * tested:
             fix = (
                 "The tests do not allow for it, and may find false changes. If it names the "
-                "replicates, give it as --sample, and if anything else, as one more --batch"
+                "replicates, give it as --sample; if a technique, as one more --batch; and if "
+                "anything else, as --covariate"
                 if "condition" in obs
                 else f"If it is biology, keep it with --condition {shlex.quote(name)} "
                 "(condition_key in Python, condition_column in a sample sheet)"

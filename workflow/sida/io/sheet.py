@@ -20,6 +20,14 @@ READING = ("format", "orientation", *LISTS)
 CHECKSUM_COLUMNS = {"path": "checksum"} | {name: f"{name}_checksum" for name in LISTS}
 
 
+def several(names: str | Sequence[str] | None, present: Iterable[str] = ()) -> list[str]:
+    """A sheet parts columns by "|", which may also be in the name of one that is `present`."""
+    if isinstance(names, str):
+        parts = [names] if names in present else names.split("|")
+        names = list(filter(None, map(str.strip, parts)))
+    return list(dict.fromkeys(names or ()))
+
+
 @dataclass(frozen=True)
 class Location:
     """A file, folder or URL, or something inside an archive there."""
@@ -70,6 +78,7 @@ class Dataset:
     condition: str | None = None
     sample_column: str | None = None
     study_column: str | None = None
+    covariate_column: str | Sequence[str] | None = None
     keep: str | None = None
     name_pattern: str | None = None
     gene_column: str | None = None
@@ -85,19 +94,13 @@ class Dataset:
         return self.name if self.name == str(self.path) else f"{self.name} ({self.path})"
 
     def batch_columns(self, present: Iterable[str] = ()) -> list[str]:
-        """A sheet parts several by "|", which may also be in the name of one that is `present`."""
-        if not isinstance(self.batch_column, str):
-            return list(dict.fromkeys(self.batch_column or ()))
-        names = (
-            [self.batch_column] if self.batch_column in present else self.batch_column.split("|")
-        )
-        return list(dict.fromkeys(filter(None, map(str.strip, names))))
+        return several(self.batch_column, present)
 
     @property
     def cell_columns(self) -> list[str]:
         """All the columns of the cells that the row names."""
         named = self.label_column, self.condition_column, self.sample_column, self.study_column
-        return [*self.batch_columns(), *filter(None, named)]
+        return [*self.batch_columns(), *several(self.covariate_column), *filter(None, named)]
 
     @property
     def locations(self) -> list[Location]:

@@ -61,6 +61,11 @@ properties:
     description: >-
       The cells' column that holds the biological replicate, such as the donor. A name is one
       replicate in all data sets. Without it, a lone batch column is the replicate.
+  covariate_column:
+    type: string
+    description: >-
+      The cells' columns that the tests of a condition adjust for, as in `age|sex`. They are not
+      removed from the embedding.
   study_column:
     type: string
     description: >-
