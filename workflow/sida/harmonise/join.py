@@ -13,7 +13,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from sida.core import blocks, columns
-from sida.core.cells import FACTOR, STATED
+from sida.core.cells import CORRECTED, FACTOR, STATED
 from sida.core.covariates import COVARIATE, FEWEST_VALUES, TREND
 from sida.core.design import evident_baseline
 from sida.core.findings import Findings
@@ -25,6 +25,7 @@ from sida.harmonise.genes import take_genes
 from sida.harmonise.narrow import narrow_datasets
 from sida.harmonise.shared_genes import Shared, share_genes
 from sida.harmonise.undeclared import name_undeclared
+from sida.labels.cells import corrected
 from sida.labels.hierarchy import true_types
 from sida.labels.table import LabelTable, near_twins
 
@@ -47,14 +48,17 @@ def reconcile(
             _cut_to_shared(part, shared, wanted, findings)
     _separate_batches(parts, findings)
     usable = [part for part in parts if part.batches is not None and part.types is not None]
+    types = concatenated(usable, "types") if usable else columns.constant("", 0)
+    with findings.collecting():
+        types = _corrected(usable, table, findings)[0] if usable else types
     findings.warnings += [
-        f"{listed(names)} differ only in case or spacing, and count as different types. Give "
-        "them one cell_type in a label table."
-        for names in near_twins(concatenated(usable, "types").categories if usable else ())
+        f"{listed(names)} differ only in case or spacing. sida_plus takes them for one type; for "
+        "other methods, give them one cell_type in a label table."
+        for names in near_twins(types.categories)
     ]
     if usable and design:
-        types, batches = concatenated(usable, "types"), concatenated(usable, "batches")
-        labels = columns.recode(types, true_types(types, batches, table.parents))
+        batches = concatenated(usable, "batches")
+        labels = columns.recode(types, true_types(types, batches, table.stated()["parents"]))
         obs = _design_columns(usable)
         check_design(obs, labels, _baseline(usable, baseline), findings)
         if not findings.errors:
@@ -74,8 +78,8 @@ def join(
     tissue: str | None,
 ) -> AnnData:
     """Stack reconciled parts, lazily if any is on disk."""
-    types, batches = concatenated(parts, "types"), concatenated(parts, "batches")
-    truth = true_types(types, batches, table.parents)
+    (types, locked), said = _corrected(parts, table, Findings()), table.stated()
+    truth = true_types(types, concatenated(parts, "batches"), said["parents"])
     for name, cells in columns.tally(types).items():
         if truth[name] != name:
             reason = "a batch labels no finer than this"
@@ -88,17 +92,24 @@ def join(
         label=columns.recode(types, truth),
     )
     values, var = blocks.stacked([part.values for part in parts]), shared.in_all()[1]
-    uns = {"parents": json.dumps(table.parents, sort_keys=True)}
-    uns["declared"] = json.dumps(sorted(set(table.types.values())))
+    uns = {key: json.dumps(said[key], sort_keys=True) for key in ("parents", "declared")}
     stated: dict[str, object] = {
         "baseline": _baseline(parts, baseline),
         "tissue": tissue,
-        "terms": table.terms,
+        "terms": said["terms"],
     }
     stated["uncounted"] = [part.dataset.name for part in parts if part.kind != "counts"]
+    obsm = {}
+    if table.is_by_cell:
+        stated["uncorrected"] = table.stated(corrected=False)
+        obsm[CORRECTED] = pd.DataFrame(
+            {"uncorrected": concatenated(parts, "types"), "locked": locked}, ids
+        )
     uns[STATED] = json.dumps(stated, sort_keys=True)
     with warnings.catch_warnings(action="ignore"):  # ids may repeat between one file's batches
-        joined = AnnData(values, obs.set_axis(ids), var, uns=uns, raw=_wide(parts, shared))
+        joined = AnnData(
+            values, obs.set_axis(ids), var, uns=uns, obsm=obsm, raw=_wide(parts, shared)
+        )
     if len(var) < len(shared.wanted):
         joined.obsm[ALL_GENES] = _on_genes(parts, shared, shared.wanted)
         joined.uns[ALL_GENES] = {"ids": np.array(shared.genes.ids), MEASURED: shared.measured}
@@ -119,6 +130,20 @@ def _wide(parts: list[Examined], shared: Shared) -> dict | None:
     wanted, var = shared.in_all(but=narrow)
     keys = shared.keys | {name: [""] * len(shared.keys[name]) for name in narrow}
     return {"X": _on_genes(parts, replace(shared, keys=keys), wanted), "var": var}
+
+
+def _corrected(
+    parts: list[Examined], table: LabelTable, findings: Findings
+) -> tuple[pd.Categorical, np.ndarray | None]:
+    """Each cell's type after the table's corrections, and whether it is locked."""
+    if not table.is_by_cell:
+        return concatenated(parts, "types"), None
+    obs = _design_columns(parts).assign(
+        original_label=concatenated(parts, "originals"), cell_type=concatenated(parts, "types")
+    )
+    obs.index = np.concatenate([part.barcodes for part in parts])
+    filled = [np.ones(len(p.barcodes), bool) if p.filled is None else p.filled for p in parts]
+    return corrected(table, obs, np.concatenate(filled), findings)
 
 
 def _baseline(parts: list[Examined], declared: object) -> str | None:
