@@ -3,13 +3,12 @@
 import numpy as np
 
 from sida.core.groups import rows_by_group
-from sida.core.neighbours import nearest
 from sida.model.linalg import closeness, kmeans, nearest_centre
 from sida.model.reference.landmarks import Landmarks
 from sida.preprocess import principal_components
+from sida.report.figures.umap import umap
 
 PERPLEXITY = 30
-UMAP_NEIGHBOURS = 15
 FEWEST_CELLS, NEAR_REGIONS = 20, 8
 MOST_FITTED, EXACT_UP_TO = 20_000, 50_000
 
@@ -60,31 +59,16 @@ def _fitted(kind: str, embedding: np.ndarray, seed: int, threads: int) -> np.nda
     start = pca(points)
     if kind == "pca" or len(points) < FEWEST_CELLS:
         return start
-    exact = len(points) <= EXACT_UP_TO
-    if kind == "tsne":
-        from openTSNE import TSNE, initialization
+    if kind == "umap":
+        return umap(points, start, seed)
 
-        tsne = TSNE(
-            perplexity=min(PERPLEXITY, (len(points) - 1) / 3),
-            initialization=initialization.rescale(start.astype(np.float64)),
-            neighbors="exact" if exact else "annoy",
-            n_jobs=threads,
-            random_state=seed,
-        )
-        return np.asarray(tsne.fit(points), dtype=np.float32)
+    from openTSNE import TSNE, initialization
 
-    from umap import UMAP
-
-    known: tuple[np.ndarray | None, ...] = (None, None, None)
-    if exact:
-        distances, rows = nearest(points, points, UMAP_NEIGHBOURS)
-        known = (rows, distances.astype(np.float32), None)
-    umap = UMAP(
-        UMAP_NEIGHBOURS,
-        min_dist=0.3,
-        init=start,
-        precomputed_knn=known,
+    tsne = TSNE(
+        perplexity=min(PERPLEXITY, (len(points) - 1) / 3),
+        initialization=initialization.rescale(start.astype(np.float64)),
+        neighbors="exact" if len(points) <= EXACT_UP_TO else "annoy",
+        n_jobs=threads,
         random_state=seed,
-        n_jobs=1,
     )
-    return umap.fit_transform(points)
+    return np.asarray(tsne.fit(points), dtype=np.float32)
