@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 FILLER = frozenset({"cell", "cells"})
 
@@ -78,6 +78,7 @@ def bound(groups: Iterable[Sequence[str]]) -> frozenset[str]:
     return frozenset(numbers if word.isdigit() else word for word in flat)
 
 
+@lru_cache(2**14)
 def words(label: str) -> frozenset[str]:
     """Equal for labels that differ only in case, number, separators and meaningless word order."""
     return bound([word] for word in tokens(label) if word not in FILLER) or frozenset([label])

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -93,12 +93,14 @@ class Tree:
         return self.open_within.get(a) in lines[b] or self.open_within.get(b) in lines[a]
 
 
+@lru_cache(2**14)
+def _senses(name: str) -> dict[str, str]:
+    return {word.split()[-1].partition(":")[0]: word for word in words(name) if word.strip()}
+
+
 def _opposed(a: str, b: str) -> bool:
     """Whether two names have a word in different senses, as CD24 high and low, or X and non-X."""
-    first, second = (
-        {word.split()[-1].partition(":")[0]: word for word in words(name) if word.strip()}
-        for name in (a, b)
-    )
+    first, second = _senses(a), _senses(b)
     return any(first[stem] != second[stem] for stem in first.keys() & second)
 
 

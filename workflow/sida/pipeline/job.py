@@ -1,5 +1,6 @@
 """What every rule's script runs inside."""
 
+import gc
 import sys
 import traceback
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ def job(snakemake: Any) -> Iterator[None]:
 
     A refusal also reaches the terminal, bare.
     """
+    gc.freeze()  # or the libraries' objects are searched for cycles, as the job runs and as it ends
     terminal, start = sys.stderr, usage()
     if numba := sys.modules.get("numba"):  # neither Snakemake nor threadpoolctl limits its pool
         numba.set_num_threads(min(snakemake.threads, numba.config.NUMBA_NUM_THREADS))

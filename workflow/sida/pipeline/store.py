@@ -8,15 +8,12 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-import anndata as ad
-import h5py
 import numpy as np
 import pandas as pd
 
 from sida.core.cells import Cells, Expression
 from sida.core.files import atomic
 from sida.core.fit import Result
-from sida.io.formats.anndata_stores import ROOM, read_h5ad
 
 VERSIONS = "versions"
 REDUCTIONS = ("variable", "pcs")
@@ -102,6 +99,9 @@ def stacked(paths: Iterable[str], table: str, methods: Sequence[str] = ()) -> pd
 
 def load_element(path: str | Path, key: str) -> Any:
     """One part of an h5ad file, such as `obsm/X_umap`, without reading its matrices."""
+    import anndata as ad  # which takes longer than many a job that needs none of it
+    import h5py
+
     with h5py.File(path) as file:
         return ad.io.read_elem(file[key])
 
@@ -118,6 +118,8 @@ def load_cells(
     path: str | Path, reductions: str | Path | None = None, corrected: bool = True
 ) -> Cells:
     """A harmonised collection, with each study's own depth of labels."""
+    from sida.io.formats.anndata_stores import ROOM, read_h5ad
+
     cells = Cells.from_anndata(read_h5ad(Path(path), ROOM), corrected)
     if reductions:
         vars(cells.expression).update(np.load(reductions))
