@@ -30,7 +30,7 @@ def writing(path: Path, mode: str) -> Iterator[h5py.File]:
 
 
 def compression_of(path: str | Path) -> dict[str, Any]:
-    """That of an h5ad file's `X`, as keywords for `write_h5ad`."""
+    """That of `X`, as keywords for `write_h5ad`. Not its level: gzip's highest is very slow."""
     if not h5py.is_hdf5(path):
         return {}
     with h5py.File(path) as file:
@@ -38,7 +38,7 @@ def compression_of(path: str | Path) -> dict[str, Any]:
         stored = stored.get("data") if isinstance(stored, h5py.Group) else stored
         if stored is None or stored.compression not in ("gzip", "lzf"):
             return {}
-        return {"compression": stored.compression, "compression_opts": stored.compression_opts}
+        return {"compression": stored.compression}
 
 
 def _lazy_or_element(

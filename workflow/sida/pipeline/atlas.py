@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sida.core.additions import add_columns, add_entry
+from sida.core.additions import add_columns, add_entry, set_aside
 from sida.core.cells import UNLABELLED, Cells
 from sida.core.columns import as_text, strings
 from sida.io.formats.anndata_stores import read_h5ad
@@ -14,17 +14,25 @@ from sida.io.rewrite import Rewriter
 from sida.labels.hierarchy import true_labels
 from sida.methods import catalogue
 from sida.pipeline.store import load_annotations, load_embedding, load_results
+from sida.version import VERSION
 
 
 def assemble(own: str, embeddings: Mapping[str, str], layouts: Iterable[str], out: str) -> None:
     """Copy `own`, with `X_<method>`, `X_<layout>_<method>` and the methods' notes on cells.
 
-    `X_umap` is the leading method's.
+    `X_umap` is the leading method's, and `uns["sida"]` is laid out as by `sida.integrate`.
     """
     shell, umaps = read_h5ad(Path(own), room=0), {}
     rewriter = Rewriter(own, shell)
+    if not isinstance(shell.uns.get("sida", {}), Mapping):
+        set_aside(shell.uns, "sida", "uns")
+    studies = [key for key in ("study", "dataset") if shell.obs.filter([key]).nunique().sum() > 1]
+    keys = {"batch_key": "batch", "label_key": "original_label", "study_key": [*studies, ""][0]}
     for method, path in embeddings.items():
         (result,) = load_results(path)
+        tables = {k: table for k, table in result.tables.items() if k not in ("cost", "warnings")}
+        record = {"version": VERSION, **keys, "columns": list(result.annotations), **tables}
+        shell.uns.setdefault("sida", {})[method] = record
         add_entry(shell.obsm, f"X_{method}", result.embedding, "obsm")
         add_columns(shell.obs, result.annotations)
     for path in layouts:
