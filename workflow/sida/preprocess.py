@@ -133,7 +133,8 @@ def fitted_pca(matrix: sparse.csr_matrix | np.ndarray, count: int = COMPONENTS) 
     from sklearn.decomposition import PCA
 
     count = max(1, min(count, min(matrix.shape) - 1))
-    solver = "covariance_eigh" if matrix.shape[0] > matrix.shape[1] else "arpack"
+    # The first is cubic in the columns. The limit is the one that scikit-learn itself takes.
+    solver = "covariance_eigh" if matrix.shape[1] < min(matrix.shape[0], 1000) else "arpack"
     return PCA(count, svd_solver=solver, random_state=0).fit(matrix)
 
 
