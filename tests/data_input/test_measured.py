@@ -2,6 +2,7 @@
 
 import anndata as ad
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -28,7 +29,7 @@ def joined(**datasets):
     collection, own, _ = load_with_own(made.sources(*made.rows_for(**datasets)), {}, Findings())
     write_h5ad(collection, "cells.h5ad")
     write_h5ad(own, "own.h5ad")
-    return load_cells("cells.h5ad").expression, ad.read_h5ad("own.h5ad")
+    return load_cells("cells.h5ad").expression, ad.read_h5ad("own.h5ad", backed="r").to_memory()
 
 
 def test_the_output_has_every_gene_and_says_who_measured_it():
@@ -52,6 +53,18 @@ def test_methods_see_what_an_inner_join_gives_and_the_other_genes_stay_on_disk()
     assert expression.genes.tolist() == shared.genes.tolist()
     assert (expression.values != shared.values).nnz == 0
     assert blocks.is_lazy(expression.all_genes.matrix)
+
+
+def test_an_atlas_that_is_read_again_is_what_its_sheet_was():
+    expression, atlas = joined(**studies())
+    table = pd.DataFrame({"dataset": ["b"], "original": [atlas.obs["original_label"].iloc[0]]})
+    keys = {"batch_key": "batch", "label_key": "original_label", "source": "adata"}
+    again, _ = cells_from(atlas, label_table=table.assign(cell_type="mine"), **keys)
+    assert again.expression.genes.tolist() == expression.genes.tolist()
+    assert again.expression.all_genes.measured.table.equals(expression.all_genes.measured.table)
+    assert set(again.obs["study"][again.labels == "mine"]) == {"b"}
+    first, _ = cells_from(atlas[:60], **keys)
+    assert set(atlas.var_names) - set(first.expression.genes) == {"G0", "G1"}
 
 
 def test_any_subset_counts_only_the_cells_that_measured_a_gene():

@@ -114,7 +114,7 @@ def survey(
             continue
         with findings.collecting():
             held = sum(getattr(part.values, "nnz", 0) for part in parts)
-            parts.append(_read(dataset, sources, table, findings, held))
+            parts.append(_read(dataset, sources, table, findings, held, len(datasets) == 1))
             if not originals:
                 parts[-1].original = parts[-1].rewriter = None
     for part in parts:
@@ -141,23 +141,28 @@ def _awaits_download(dataset: Dataset, cache: str | Path, messages: list[str]) -
 
 
 def _read(
-    dataset: Dataset, sources: Sources, table: LabelTable, findings: Findings, held: int
+    dataset: Dataset,
+    sources: Sources,
+    table: LabelTable,
+    findings: Findings,
+    held: int,
+    alone: bool,
 ) -> Examined:
     adata = read_dataset(dataset, sources.data_dir, sources.cache, findings, held=held)
     if sources.spill:
         spill(adata, sources.spill, held)
-    part = examine(adata, dataset, table, findings)
+    part = examine(adata, dataset, table, findings, alone=alone)
     part.original = adata
     if not (dataset.keep or dataset.path.member):
         with located(dataset.path, sources.data_dir, sources.cache) as path:
             part.rewriter = Rewriter(path, adata)
     for key in sources.embeddings:
         with findings.collecting():
-            part.embeddings[key] = _embedding(adata, key, dataset.source)
+            part.embeddings[key] = stored_embedding(adata, key, dataset.source)
     return part
 
 
-def _embedding(adata: AnnData, key: str, source: str) -> np.ndarray:
+def stored_embedding(adata: AnnData, key: str, source: str) -> np.ndarray:
     if key not in adata.obsm:
         raise InputError(f"{source}: there is no embedding {key!r}. {choices(key, adata.obsm)}")
     stored = adata.obsm[key]

@@ -1,6 +1,7 @@
 """One data set, examined. A collection's rows and a single file take this same path."""
 
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from sida.core.blocks import Matrix
 from sida.core.covariates import covariate_values, trend_values
 from sida.core.errors import InputError
 from sida.core.findings import Findings
+from sida.core.measured import MEASURED
 from sida.core.messages import choices, counted, listed, option
 from sida.harmonise.genes import Genes, in_capitals, name_genes
 from sida.harmonise.identity import in_species, without_doubles
@@ -48,6 +50,9 @@ class Examined:
     covariates: dict[str, pd.Series] = field(default_factory=dict)
     samples: pd.Categorical | None = None
     studies: pd.Categorical | None = None
+    datasets: pd.Categorical | None = None
+    """Of an atlas that sida has joined, with its table of who `measured` each column."""
+    measured: pd.DataFrame | None = None
     factors: dict[str, pd.Categorical] = field(default_factory=dict)
     """The batch columns that make up `batches`."""
     undeclared: dict[str, pd.Categorical] = field(default_factory=dict)
@@ -58,15 +63,32 @@ class Examined:
     rewriter: Rewriter | None = None
     embeddings: dict[str, np.ndarray] = field(default_factory=dict)
 
+    @property
+    def names(self) -> list[str]:
+        return [self.dataset.name] if self.datasets is None else [*self.datasets.categories]
+
+    @property
+    def labellers(self) -> pd.Categorical | None:
+        return self.datasets if self.studies is None else self.studies
+
 
 def examine(
-    adata: AnnData, dataset: Dataset, table: LabelTable, findings: Findings, unique: bool = True
+    adata: AnnData,
+    dataset: Dataset,
+    table: LabelTable,
+    findings: Findings,
+    unique: bool = True,
+    alone: bool = True,
 ) -> Examined:
-    """With `unique`, no id may repeat within a batch."""
+    """With `unique`, no id may repeat within a batch. An atlas `alone` keeps its data sets."""
     if dataset.slot is None and dataset.values == "auto":
         dataset = replace(dataset, slot=counts_slot(adata, dataset.source, findings))
     name, source, obs = dataset.name, dataset.source, columns.loaded(adata.obs)
-    part = Examined(dataset, obs.index)
+    part, record = Examined(dataset, obs.index), adata.varm.get(MEASURED)
+    if alone and dataset.slot != "raw" and isinstance(record, pd.DataFrame) and "dataset" in obs:
+        datasets = columns.as_text(obs["dataset"])
+        if datasets.categories.isin(record.columns).all():
+            part.datasets, part.measured = datasets, record[datasets.categories]
     with findings.collecting():
         if dataset.study_column:
             part.studies = columns.batch_column(obs, dataset.study_column, source, "study")
@@ -141,7 +163,7 @@ def _types(
 ) -> pd.Categorical:
     """A study that the table names is read by its own rows, and any other by its data set's."""
     name, scopes = part.dataset.name, {scope for scope, _ in table.types}
-    studies = columns.constant(name, len(originals)) if part.studies is None else part.studies
+    studies = columns.constant(name, len(originals)) if part.labellers is None else part.labellers
     studies = columns.recode(studies, dict.fromkeys(set(studies.categories) - scopes, name))
     pieces = [
         table.apply(
@@ -158,7 +180,8 @@ def _types(
 def check_scopes(
     table: LabelTable, datasets: list[str], parts: list[Examined], findings: Findings
 ) -> None:
-    names = [*datasets, *(n for p in parts if p.studies is not None for n in p.studies.categories)]
+    inner = (part.labellers.categories for part in parts if part.labellers is not None)
+    names = [*datasets, *chain.from_iterable(inner)]
     for scope in sorted({scope for scope, _ in table.types} - {"", *names}):
         fix = choices(scope, names) if names else "Name the column of studies with --study."
         findings.warnings.append(

@@ -41,6 +41,9 @@ def reconcile(
     """Cut the parts to their shared genes, name batches apart, and check the `design`."""
     genes = {part.dataset.name: part.genes for part in parts if part.genes}
     shared = share_genes(genes, min_genes, findings) if genes else None
+    if shared and (record := parts[0].measured) is not None:
+        by_key = record.groupby(np.array(shared.keys[parts[0].dataset.name])).any()
+        shared = replace(shared, measured=by_key.loc[shared.wanted].set_axis(shared.measured.index))
     if shared and len(wanted := shared.in_all()[0]) >= max(min_genes, 1):
         narrow = narrow_datasets(parts, shared, findings)
         for part in parts:
@@ -98,7 +101,8 @@ def join(
         "tissue": tissue,
         "terms": said["terms"],
     }
-    stated["uncounted"] = [part.dataset.name for part in parts if part.kind != "counts"]
+    stated["uncounted"] = [name for part in parts if part.kind != "counts" for name in part.names]
+    stated["translated"] = [part.dataset.name for part in parts if part.dataset.orthologues]
     obsm = {}
     if table.is_by_cell:
         stated["uncorrected"] = table.stated(corrected=False)
@@ -169,7 +173,8 @@ def _samples(part: Examined) -> pd.Categorical:
 def _design_columns(parts: list[Examined]) -> pd.DataFrame:
     """Where any data set has several batch columns, those of one name are one, in all data sets."""
     names = [part.dataset.name for part in parts]
-    obs = {"dataset": _stacked(parts, repeat(None), names), "batch": concatenated(parts, "batches")}
+    datasets = _stacked(parts, (part.datasets for part in parts), names)
+    obs = {"dataset": datasets, "batch": concatenated(parts, "batches")}
     if any(part.conditions is not None for part in parts):
         obs["condition"] = concatenated(parts, "conditions")
         if (trend := _filled_in(parts, (p.trend for p in parts))).nunique() >= FEWEST_VALUES:

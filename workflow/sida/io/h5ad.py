@@ -74,6 +74,8 @@ def write_h5ad(
     make_writable(adata)
     with atomic(path) as scratch, writing(scratch, "w") as file:
         write_element(file, "/", adata, compression)
+        if adata.raw is None:
+            file.pop("raw", None)  # a backed read would take this null for a matrix
 
 
 def write_cell_table(adata: ad.AnnData, path: str | Path) -> None:
