@@ -11,7 +11,7 @@ from sida.methods import catalogue
 LIBRARY = Path(sida.__file__).parent
 LAYERS = (
     *("version", "preprocess", "core", "io", "labels", "harmonise", "model", "methods"),
-    *("benchmark", "changes", "report", "pipeline", "api", "commands", "cli"),
+    *("benchmark", "changes", "export", "report", "pipeline", "api", "commands", "cli"),
     *("datasets", "__init__"),
 )
 

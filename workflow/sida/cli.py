@@ -6,7 +6,18 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from sida.commands import check, extend, fetch, init, integrate, labels, map_query, report, run
+from sida.commands import (
+    check,
+    export,
+    extend,
+    fetch,
+    init,
+    integrate,
+    labels,
+    map_query,
+    report,
+    run,
+)
 from sida.core.errors import InputError, InputWarning, explain
 from sida.core.messages import door
 from sida.version import VERSION
@@ -20,6 +31,7 @@ COMMANDS = {
     "integrate": integrate,
     "map": map_query,
     "extend": extend,
+    "export": export,
     "fetch": fetch,
 }
 

@@ -62,7 +62,7 @@ def read_dataset(
     table, ids = None, []
     if place := dataset.cell_table:
         with refusing(place), located(place, data_dir, cache) as path:
-            table = _read_cell_table(path, str(place))
+            table = read_cell_table(path, str(place))
             ids = annotate.id_candidates(table, dataset.cell_id_column, str(place))
     with refusing(source):
         with ExitStack() as stack:
@@ -143,7 +143,7 @@ def _read_matrix(
     return adata
 
 
-def _read_cell_table(given: Path, source: str) -> pd.DataFrame:
+def read_cell_table(given: Path, source: str) -> pd.DataFrame:
     with ExitStack() as stack:
         found, path = recognise(given, source, stack)
         if found == "h5ad":
