@@ -173,9 +173,12 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.labels == edited:
         edited.replace(kept)
         print(f"Your edits of {edited} are applied, and kept as {kept}.", file=sys.stderr)
-    cores = str(arguments.threads or available())
+    how = ["--cores", str(arguments.threads or available()), "--quiet", "all"]
+    # The input was just checked, so that job need not run alone; and the longest chain goes first.
+    how += ["--scheduler", "greedy", "--set-threads", "check=1"]
+    how += ["--prioritize", "scoreboard"] * bool(study["scoreboard"]["methods"])
     with progress(log):
-        failed = snakemake(folder, "--directory", str(folder), "--cores", cores, "--quiet", "all")
+        failed = snakemake(folder, "--directory", str(folder), *how)
     if failed:
         raise InputError(f"The run stopped; {log} has the details. Finished steps are kept.")
 

@@ -1,7 +1,7 @@
 """Digests of what a rule uses and Snakemake cannot watch: library code, and users' files."""
 
-import ast
 import hashlib
+import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -10,6 +10,8 @@ from sida.core.errors import InputError
 from sida.io.spreadsheet import load_schema, read_rows
 
 ROOT = Path(__file__).parents[2]
+IMPORT = re.compile(r"^ *(?:from|import) (sida[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
+"""Parsing the library would add a second to each start of Snakemake."""
 MOST_HASHED_BYTES = 20_000_000
 LABELS, AS_WRITTEN = Path("tables/labels.tsv"), Path("work/labels.tsv")
 
@@ -27,14 +29,13 @@ def _imported(path: Path) -> list[Path]:
     """The modules that it imports, and the tables beside it that it names, or whose folder."""
     if path.suffix != ".py":
         return []
-    names, texts = [], set()
-    for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-            texts.update(node.value.split("/"))
+    source = path.read_text(encoding="utf-8")
+    names = [
+        name
+        for module, members in IMPORT.findall(source)
+        for name in (module, *(f"{module}.{member}" for member in re.findall(r"\w+", members)))
+    ]
+    texts = {part for text in re.findall(r'"([\w./-]+)"', source) for part in text.split("/")}
     tables = [file for file in path.parent.glob("*.*") if file.name in texts]
     tables += path.parent.glob("data/*.*") if "data" in texts else []
     return tables + [file for name in names if name.startswith("sida.") for file in _files(name)]
