@@ -246,3 +246,25 @@ def test_any_set_of_cells_comes_back_from_its_text(cells, random):
         found, lost = members.Roster(cells.index, cells["batch"]).cells(" ".join(texts), "")
     assert found.tolist() == cells["member"].tolist() and not lost
     assert max(map(len, texts), default=0) <= 50
+
+
+def test_populations_of_two_rounds_and_of_several_rows_keep_their_names(monkeypatch):
+    monkeypatch.setattr(members, "CELL_WIDTH", 100)
+    studies = {name: SHARED | {"odd": 40, "odder": 25} for name in "abc"}
+    cells = as_anndata(simulate(studies))
+    truth = cells.obs["cell_type"]
+    cells.obs["cell_type"] = truth.mask(truth.str.startswith("odd"))
+    cells = again(cells, study_key=None)
+    for name in ("odd", "odder"):
+        table = record(cells).copy()
+        rows = table.index[table["original"] == "(new 1)"]
+        assert len(rows) > 1
+        table.loc[rows[-1], "cell_type"] = name
+        cells = again(cells, table, study_key=None)
+    cells = again(cells, record(cells), study_key=None)
+    assert (cells.obs["harmonised_label"].astype(str) == truth).mean() > 0.99
+
+
+def test_a_shallower_tree_leaves_no_level_of_the_last_run(first):
+    flat = again(first, {name: f"kind {name[::-1]}x" for name in first.obs["cell_type"].dropna()})
+    assert list(flat.obs.filter(like="inferred_level")) == ["inferred_level_1"]

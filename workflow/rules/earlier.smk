@@ -20,7 +20,9 @@ def in_the_way(results, named_inputs):
             if name in wanted and dag.needrun(wanted[name]):
                 if is_input:
                     raise WorkflowError(f"{path}: a result would replace this input. Move it.")
-                if not made(IOFile(name)) or (path == results / LABELS and has_edits(Path(results))):
+                if not made(IOFile(name)) or (
+                    path == results / LABELS and has_edits(Path(results))
+                ):
                     yield path
             elif f"{results}report.html" in wanted and name not in kept and not is_input:
                 if name in fixed or made(IOFile(name)):

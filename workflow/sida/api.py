@@ -48,10 +48,13 @@ def _make_way(adata: AnnData, run: str, key: str, columns: Collection[str]) -> N
         return
     if run in earlier:
         adata.obsm.pop(key, None)
-        columns = {*columns, *(n for n in earlier[run].get("columns", ()) if n.startswith(LEVEL))}
     for name, record in earlier.items():
         own = list(record.get("columns", ())) if isinstance(record, dict) else []
-        if shared := [column for column in own if column in columns and column in adata.obs]:
+        # The levels go together, as this run's tree may have fewer.
+        shared = [
+            n for n in own if n in columns or (n.startswith(LEVEL) and "inferred_label" in columns)
+        ]
+        if shared := [column for column in shared if column in adata.obs]:
             record["columns"] = [column for column in own if column not in shared]
             for column in shared:
                 if name != run:
@@ -70,8 +73,9 @@ def _rounds(
         cell_type=cells.label_column,
     )
     table = read_label_table(declared["label_table"], Findings())
-    last = earlier.get(run, {}) if isinstance(earlier, Mapping) else {}
-    had = "tree" in last and "inferred_label" in set(last["columns"]) & set(adata.obs)
+    last = earlier.get(run) if isinstance(earlier, Mapping) else None
+    last = last if isinstance(last, Mapping) else {}
+    had = "tree" in last and "inferred_label" in set(last.get("columns", ())) & set(adata.obs)
     before = (adata.obs["inferred_label"], last["tree"]) if had else None
     return {
         "labels": rounds.conclusions(obs, result.tables, table),

@@ -31,7 +31,7 @@ def text_of(value: object) -> str:
 
 def categorical(names: Sequence[str], codes: np.ndarray) -> pd.Categorical:
     """`names[codes]`, with sorted categories that are all in use. Names may repeat."""
-    used = sorted({names[code] for code in np.unique(codes)})
+    used = sorted({names[code] for code in pd.unique(codes)})
     position = {name: number for number, name in enumerate(used)}
     new_codes = np.array([position.get(name, -1) for name in names], dtype=np.int32)[codes]
     # Plain objects, not pandas strings, are saved in the encoding that R's readers know.

@@ -1,6 +1,7 @@
 """An atlas is built in rounds. Each ends with a label table to edit, and with what has changed."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -92,16 +93,16 @@ def conclusions(obs: pd.DataFrame, tables: Tables, table: LabelTable) -> pd.Data
     """
     tree, later = tables["tree"], table.corrections or LabelTable()
     parents, terms = (dict(tree[["type", key]].to_numpy()) for key in ("parent", "term"))
-    rows, named = [], np.zeros(len(obs), dtype=bool)
+    rows: list[dict[str, Any]] = []
+    named = np.zeros(len(obs), dtype=bool)
     if later.populations or len(tables["populations"]):
         roster = Roster(obs.index, obs["batch"])
         rows += _population_rows(obs, tables["populations"], roster)
         for own in later.populations:
             name, text = own.fields["cell_type"], own.fields["members"]
             named |= (cells := roster.cells(text, own.where)[0])
-            original = own.fields["original"].removesuffix(", named)").removesuffix(")")
             rows.append(
-                {"original": f"{original}, named)", "cell_type": name, "cells": cells.sum()}
+                {"original": f"(named {name})", "cell_type": name, "cells": cells.sum()}
                 | {"evidence": "yours", "members": text, "decided": True}
             )
     rows += _label_rows(obs[~named], tables, table, parents)
@@ -128,7 +129,7 @@ def since_last_run(
     last: tuple[pd.Series, pd.DataFrame] | None, obs: pd.DataFrame, tree: pd.DataFrame
 ) -> pd.DataFrame:
     """`last` has the last run's `inferred_label` by cell id and its tree, if there was one."""
-    rows = []
+    rows: list[tuple] = []
     if last:
         before, old_tree = last[0].astype("category"), last[1]
         before = before if before.index.equals(obs.index) else before.reindex(obs.index)
