@@ -43,7 +43,7 @@ rule check:
 
 
 rule harmonise:
-    """Join the data sets on shared genes under one spelling of each type."""
+    """Join the data sets with every gene, under one spelling of each type."""
     input:
         downloaded,
     output:

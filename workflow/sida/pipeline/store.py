@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from sida.core.cells import Cells, Expression
+from sida.core.errors import InputError
 from sida.core.files import atomic
 from sida.core.fit import Result
 
@@ -111,7 +112,8 @@ def load_obs(path: str | Path) -> pd.DataFrame:
 
 
 def save_reductions(path: str | Path, expression: Expression) -> None:
-    _save(path, {name: getattr(expression, name) for name in REDUCTIONS})
+    arrays = {name: getattr(expression, name) for name in REDUCTIONS}
+    _save(path, arrays | {"shape": np.array(expression.matrix.shape)})
 
 
 def load_cells(
@@ -122,5 +124,8 @@ def load_cells(
 
     cells = Cells.from_anndata(read_h5ad(Path(path), ROOM), corrected)
     if reductions:
-        vars(cells.expression).update(np.load(reductions))
+        saved = dict(np.load(reductions))
+        if tuple(saved.pop("shape")) != cells.expression.matrix.shape:  # a download has changed
+            raise InputError(f"{reductions}: it is of other cells. Delete it, and run again.")
+        vars(cells.expression).update(saved)
     return cells

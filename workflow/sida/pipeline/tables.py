@@ -20,8 +20,12 @@ NUMERIC = (
 
 
 def read_table(path: str | Path) -> pd.DataFrame:
-    named = Path(path).stem.endswith("populations")  # these list their samples; others count them
-    return read_tsv(path, [name for name in NUMERIC if not (named and name == "samples")])
+    """Populations list their samples, where others count them; and a change of label is text."""
+    name = Path(path).stem
+    text = ["samples"] * name.endswith("populations") + ["before", "after"] * (
+        name == "since_last_run"
+    )
+    return read_tsv(path, [column for column in NUMERIC if column not in text])
 
 
 def joined(paths: Iterable[str | Path]) -> pd.DataFrame:
