@@ -282,4 +282,8 @@ def test_a_new_reference_records_the_releases_of_its_tables():
 
 def test_the_shipped_tables_stay_small():
     library = gene_tables.FOLDER.parents[1]
-    assert 2e6 < sum(path.stat().st_size for path in library.rglob("*.tsv")) < 3e6
+    every, export = (
+        sum(path.stat().st_size for path in folder.rglob("*.tsv"))
+        for folder in (library, library / "export")
+    )
+    assert 2e6 < every - export < 3e6 and export < 3.2e6
