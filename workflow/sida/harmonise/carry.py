@@ -4,7 +4,6 @@ What cannot be joined, or must make way for a result, is entered in the ledger.
 """
 
 from collections.abc import Callable, Collection, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,8 @@ from sida.core.columns import as_text
 from sida.core.ledger import Ledger
 from sida.core.measured import ALL_GENES, MEASURED
 from sida.core.messages import listed
-from sida.harmonise import genes
 from sida.harmonise.dataset import Examined
+from sida.harmonise.genes import take_genes
 from sida.harmonise.shared_genes import Shared, gene_table
 
 
@@ -72,7 +71,7 @@ class _Several:
         self.parts, self.shared, self.ledger = parts, shared, ledger
         self.names = [part.dataset.name for part in parts]
         self.objects = [part.original for part in parts if part.original is not None]
-        self.columns = list(map(self._columns, parts, self.objects))
+        self.keys = list(map(self._keys, parts, self.objects))
 
     def _enter(self, dataset: str, item: str, reason: str, new: str = "") -> None:
         self.ledger.add(dataset, "slot", "renamed" if new else "dropped", item, new, reason=reason)
@@ -86,18 +85,13 @@ class _Several:
         versions.pop(None, None)  # type: ignore[call-overload]  # X, among the layers
         return versions
 
-    def _keys(self, part: Examined, own: AnnData) -> list[str]:
-        """The key of each of `var`'s rows. If `raw` was used, the keys at hand are its rows'."""
+    def _keys(self, part: Examined, own: AnnData) -> pd.Series:
+        """The key of each row of `var`, and "" for a repeat. Those at hand may be of `raw`."""
         keys = self.shared.keys[part.dataset.name]
-        if part.dataset.slot != "raw":
-            return keys
-        of_raw = dict(zip(own.raw.var_names, keys, strict=True))
-        return [of_raw.get(name, "") for name in own.var_names]
-
-    def _columns(self, part: Examined, own: AnnData) -> np.ndarray:
-        """For each joined gene, its first row in the data set's `var`, or -1."""
-        first = {key: at for at, key in reversed(list(enumerate(self._keys(part, own))))}
-        return np.array([first.get(key, -1) for key in self.shared.wanted])
+        if part.dataset.slot == "raw":
+            of_raw = dict(zip(own.raw.var_names, keys, strict=True))
+            keys = [of_raw.get(name, "") for name in own.var_names]
+        return (found := pd.Series(keys)).mask(found.duplicated(), "")
 
     def _joined(self, slot: str, entries: list, join: Callable[[list], Any]) -> dict[str, Any]:
         joined = {}
@@ -112,14 +106,11 @@ class _Several:
 
     def _matrix(self, matrices: list) -> Matrix:
         blocks = []
-        for part, matrix, columns in zip(self.parts, matrices, self.columns, strict=True):
-            measured = self.shared.measured[part.dataset.name].to_numpy()
-            if matrix is None or (columns[measured] < 0).any():
-                raise ValueError(f"it lacks some of the joined genes in {part.dataset.name}")
-            picked = np.flatnonzero(columns >= 0)
-            ones, shape = np.ones(len(picked), matrix.dtype), (matrix.shape[1], len(columns))
-            picker = sparse.csr_matrix((ones, (columns[picked], picked)), shape)
-            blocks.append(lazily(matrix, partial(genes.picked, picker), len(columns)))
+        for name, matrix, keys in zip(self.names, matrices, self.keys, strict=True):
+            if matrix is None or set(self.shared.keys[name]) - {"", *keys}:
+                raise ValueError(f"it lacks some of the joined genes in {name}")
+            rows = lazily(matrix, sparse.csr_matrix, len(keys))
+            blocks.append(take_genes(rows, keys.tolist(), self.shared.wanted))
         return stacked(blocks)
 
     def _embedding(self, arrays: list) -> Any:
@@ -135,9 +126,10 @@ class _Several:
         """A column on which the data sets disagree is kept once for each."""
         var = gene_table(self.shared.genes)
         var["in_all_datasets"] = self.shared.measured.all(axis=1)
+        symbols = dict(zip(self.shared.wanted, var.index, strict=True))
         rows = [
-            own.var.iloc[at[at >= 0]].set_axis(var.index[at >= 0])
-            for own, at in zip(self.objects, self.columns, strict=True)
+            own.var.set_axis(keys.map(symbols))[keys.to_numpy() != ""]
+            for own, keys in zip(self.objects, self.keys, strict=True)
         ]
         for column, versions in self._versions(rows).items():
             given = [*([var[column]] if column in var else []), *versions.values()]

@@ -24,7 +24,7 @@ from sida.io.download import cached_path
 from sida.io.locate import located
 from sida.io.readers import read_dataset
 from sida.io.rewrite import Rewriter
-from sida.io.sheet import Dataset, parse_samples
+from sida.io.sheet import Dataset, parse_samples, remote_files
 from sida.io.spill import spill
 from sida.labels.table import LabelTable, read_label_table
 
@@ -108,9 +108,8 @@ def survey(
     orthologues = read_orthologues(sources.orthologues, findings)
     parts: list[Examined] = []
     for dataset in datasets:
-        if _awaits_download(
-            dataset, sources.cache, findings.errors if downloaded else findings.notes
-        ):
+        if absent := _not_downloaded(dataset, sources.cache):
+            (findings.errors if downloaded else findings.notes).extend(absent)
             continue
         with findings.collecting():
             held = sum(getattr(part.values, "nnz", 0) for part in parts)
@@ -129,15 +128,14 @@ def survey(
     return Survey(parts, shared, table, batches)
 
 
-def _awaits_download(dataset: Dataset, cache: str | Path, messages: list[str]) -> bool:
-    urls = dict.fromkeys(place.address for place in dataset.locations if place.is_url)
-    absent = [url for url in urls if not cached_path(url, cache).exists()]
-    messages += [
+def _not_downloaded(dataset: Dataset, cache: str | Path) -> list[str]:
+    paths = {place.address: cached_path(place.address, cache) for place in remote_files([dataset])}
+    return [
         f"{dataset.name}: not checked, as {url} is not in the cache. The workflow's download "
-        f"rule fetches it, or you can save it by hand as {cached_path(url, cache)}."
-        for url in absent
+        f"rule fetches it, or you can save it by hand as {path}."
+        for url, path in paths.items()
+        if not path.exists()
     ]
-    return bool(absent)
 
 
 def _read(

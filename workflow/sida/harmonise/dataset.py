@@ -12,6 +12,7 @@ from sida.core.blocks import Matrix
 from sida.core.covariates import covariate_values, trend_values
 from sida.core.errors import InputError
 from sida.core.findings import Findings
+from sida.core.ledger import Action
 from sida.core.measured import MEASURED
 from sida.core.messages import choices, counted, listed, option
 from sida.harmonise.genes import Genes, in_capitals, name_genes
@@ -137,16 +138,11 @@ def examine(
                 f"{source}: its values are taken for normalised ones, so no gene can be tested. "
                 f"If they are counts with fractions, set {option('values')} to counts."
             )
-        findings.ledger.add(
-            name,
-            "values",
-            "converted" if kind in LOG_BASES else "kept",
-            kind,
-            "linear",
-            cells=len(obs),
-            reason=f"{'detected' if dataset.values == 'auto' else 'declared'} in "
-            f"{dataset.slot or 'X'}",
+        action: Action = "converted" if kind in LOG_BASES else "kept"
+        reason = (
+            f"{'detected' if dataset.values == 'auto' else 'declared'} in {dataset.slot or 'X'}"
         )
+        findings.ledger.add(name, "values", action, kind, "linear", cells=len(obs), reason=reason)
         if part.genes:
             part.genes = without_doubles(part.genes, part.values, name, findings)
             if dataset.orthologues:
@@ -192,7 +188,7 @@ def check_scopes(
 
 def _factors(obs: pd.DataFrame, dataset: Dataset) -> dict[str, pd.Categorical]:
     """Beside other columns, `dataset` stands for the data set's name."""
-    names = dataset.batch_columns(obs.columns)
+    names = several(dataset.batch_column, obs.columns)
     return {
         name: columns.constant(dataset.name, len(obs))
         if name == "dataset" and name not in obs and len(names) > 1

@@ -169,7 +169,7 @@ def _other_features(var: pd.DataFrame, symbols: list[str], ids: list[str]) -> di
             if "Gene Expression" in kinds.categories:
                 other = [kind for kind in kinds.categories if kind not in ("Gene Expression", "")]
             else:
-                other = [kind for kind in kinds.categories if kind.casefold() in OTHER_KINDS]
+                other = list(filter(OTHER_KINDS.fullmatch, kinds.categories))
             found |= {
                 at: f"feature type {kinds[at]!r}"
                 for at in np.flatnonzero(kinds.isin(other)).tolist()
@@ -183,14 +183,11 @@ def take_genes(matrix: Matrix, keys: list[str], wanted: list[str], *_: object) -
         return matrix
     position = {key: number for number, key in enumerate(wanted)}
     used = [at for at, key in enumerate(keys) if key in position]
-    picker = sparse.csr_matrix(
-        (np.ones(len(used), dtype=np.float32), (used, [position[keys[at]] for at in used])),
-        shape=(len(keys), len(wanted)),
-    )
-    return lazily(matrix, partial(picked, picker), len(wanted))
+    ones, columns = np.ones(len(used), matrix.dtype), [position[keys[at]] for at in used]
+    picker = sparse.csr_matrix((ones, (used, columns)), shape=(len(keys), len(wanted)))
+    return lazily(matrix, partial(_picked, picker), len(wanted))
 
 
-def picked(picker: sparse.csr_matrix, block: sparse.csr_matrix | np.ndarray) -> sparse.csr_matrix:
-    taken = sparse.csr_matrix(block) @ picker
-    taken.sort_indices()
+def _picked(picker: sparse.csr_matrix, block: sparse.csr_matrix) -> sparse.csr_matrix:
+    (taken := block @ picker).sort_indices()
     return taken

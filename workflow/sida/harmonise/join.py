@@ -96,11 +96,7 @@ def join(
     )
     values, var = blocks.stacked([part.values for part in parts]), shared.in_all()[1]
     uns = {key: json.dumps(said[key], sort_keys=True) for key in ("parents", "declared")}
-    stated: dict[str, object] = {
-        "baseline": _baseline(parts, baseline),
-        "tissue": tissue,
-        "terms": said["terms"],
-    }
+    stated = {"baseline": _baseline(parts, baseline), "tissue": tissue, "terms": said["terms"]}
     stated["uncounted"] = [name for part in parts if part.kind != "counts" for name in part.names]
     stated["translated"] = [part.dataset.name for part in parts if part.dataset.orthologues]
     obsm = {}

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from sida.core.blocks import Matrix, stacked, take
+from sida.core.blocks import Matrix, by_rows, stacked, take
 from sida.core.cells import batch_columns
 from sida.core.columns import combined, determines
 from sida.core.design import CLEAR_SHARE, Design
@@ -42,10 +42,7 @@ def _could_be_condition(values: pd.Categorical, obs: pd.DataFrame) -> bool:
 
 def _sample(blocks: Sequence[Matrix], rows: np.ndarray) -> sparse.csr_matrix:
     """Log expression of these rows of the stacked blocks, in their most expressed genes."""
-    ends = np.cumsum([block.shape[0] for block in blocks])
-    pieces = zip(blocks, np.split(rows, np.searchsorted(rows, ends[:-1])), ends, strict=True)
-    taken = [take(block, own - end + block.shape[0]) for block, own, end in pieces]
-    values = stacked(taken)
+    values = take(stacked(list(map(by_rows, blocks)) if len(blocks) > 1 else blocks), rows)
     seen = np.bincount(values[:: 1 + len(rows) // RANKING_CELLS].indices, minlength=values.shape[1])
     return log_normalise(values, np.sort(np.argsort(seen)[-VARIABLE_GENES:]))
 

@@ -57,7 +57,8 @@ def unpack(path: Path, folder: Path, place: Location | None = None) -> Path:
 
 
 def _inside(folder: Path, member: PurePosixPath) -> Path:
-    return folder.joinpath(*(part for part in member.parts if part not in (member.anchor, "..")))
+    own = Path(member)  # which on Windows may have a drive, or backslashes
+    return folder.joinpath(*(part for part in own.parts if part not in (own.anchor, "..")))
 
 
 def _select(names: list[str], place: Location | None) -> tuple[PurePosixPath, set[str]]:

@@ -93,14 +93,11 @@ class Dataset:
         """How messages name it."""
         return self.name if self.name == str(self.path) else f"{self.name} ({self.path})"
 
-    def batch_columns(self, present: Iterable[str] = ()) -> list[str]:
-        return several(self.batch_column, present)
-
     @property
     def cell_columns(self) -> list[str]:
         """All the columns of the cells that the row names."""
         named = self.label_column, self.condition_column, self.sample_column, self.study_column
-        return [*self.batch_columns(), *several(self.covariate_column), *filter(None, named)]
+        return [*several(self.batch_column), *several(self.covariate_column), *filter(None, named)]
 
     @property
     def locations(self) -> list[Location]:

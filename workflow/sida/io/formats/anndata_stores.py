@@ -34,9 +34,7 @@ def is_current_h5ad(path: str | Path) -> bool:
 def read_h5ad(path: Path, room: float = np.inf) -> ad.AnnData:
     """A matrix of more values than `room` becomes a Dask array, if it is stored by rows."""
     with h5py.File(path.absolute()) as file:
-        if _is_current(file):
-            return read_group(file, room)
-    return ad.read_h5ad(path)
+        return read_group(file, room) if _is_current(file) else ad.read_h5ad(path)
 
 
 def read_group(group: h5py.Group | zarr.Group, room: float = np.inf) -> ad.AnnData:
@@ -61,9 +59,7 @@ def by_blocks(elem: Any) -> Any:
 
 def read_obs(path: Path) -> pd.DataFrame:
     with h5py.File(path) as file:
-        if _is_current(file):
-            return ad.io.read_elem(file["obs"])
-    return ad.read_h5ad(path).obs
+        return ad.io.read_elem(file["obs"]) if _is_current(file) else ad.read_h5ad(path).obs
 
 
 def _is_current(root: h5py.File | zarr.Group) -> bool:
@@ -91,11 +87,8 @@ def _matrix_or_element(
         return _element(read, elem_name, elem, iospec=iospec)
     shape = tuple(elem.attrs["shape"])
     index = np.int32 if max(_size(elem), *shape) < 2**31 else np.int64
-    arrays = (
-        elem["data"][:],
-        *(np.asarray(elem[key], index) for key in ("indices", "indptr")),
-    )
-    matrix = getattr(sparse, iospec.encoding_type)(arrays, shape)
+    indices, indptr = (np.asarray(elem[key], index) for key in ("indices", "indptr"))
+    matrix = getattr(sparse, kind)((elem["data"][:], indices, indptr), shape)
     matrix.check_format()
     matrix.sum_duplicates()
     matrix.eliminate_zeros()

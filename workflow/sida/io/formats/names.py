@@ -41,16 +41,8 @@ NOT_GENES = {
     "a description of the cells": ANNOTATION,
 }
 KIND_COLUMN = re.compile(r"(feature[\s._-]?)?(bio)?(types?|class)|modality|assay", re.IGNORECASE)
-OTHER_KINDS = frozenset(
-    {
-        "antibody capture",
-        "antibody",
-        "adt",
-        "protein",
-        "prot",
-        "hto",
-        "multiplexing capture",
-        "custom",
-    }
-    | {"crispr guide capture", "guide", "antigen capture", "peaks", "atac", "spike-in", "ercc"}
+OTHER_KINDS = re.compile(
+    "(antibody|antigen|multiplexing|crispr guide) capture|antibody|adt|prot(ein)?|hto|custom|guide"
+    "|peaks|atac|spike-in|ercc",
+    re.IGNORECASE,
 )

@@ -14,7 +14,6 @@ from sida.io.formats.r_values import dimnames, index, is_matrix, members, shape,
 
 RNA_ASSAYS = ("RNA", "originalexp", "Spatial")
 USUAL_LAYERS = ("counts", "data", "logcounts")
-ON_DISK = "Load it into memory in R, with as(counts, 'dgCMatrix'), and save it again."
 
 
 def _is_seurat(held: Any) -> bool:
@@ -23,9 +22,8 @@ def _is_seurat(held: Any) -> bool:
 
 def is_analysis(held: Any) -> bool:
     experiment = any(str(name).endswith("Experiment") for name in getattr(held, "class", ()))
-    return _is_seurat(held) or (
-        hasattr(held, "assays") and (experiment or hasattr(held, "colData"))
-    )
+    has_cells = experiment or hasattr(held, "colData") or hasattr(held, "meta.data")
+    return has_cells and hasattr(held, "assays")
 
 
 def _names(held: Any) -> Any:
@@ -53,9 +51,8 @@ def cell_table(held: Any) -> pd.DataFrame:
         names = _names(getattr(table, "rownames", None))
         if names is None:
             first = next(iter(_assays(held).values()))
-            names = (
-                range(1, shape(first)[1] + 1) if dimnames(first)[1] is None else dimnames(first)[1]
-            )
+            if (names := dimnames(first)[1]) is None:
+                names = range(1, shape(first)[1] + 1)
         return _frame(members(table), names)
     table = getattr(held, "meta.data")
     return _frame({"ident": getattr(held, "active.ident", None)} | dict(table.items()), table.index)
@@ -63,11 +60,9 @@ def cell_table(held: Any) -> pd.DataFrame:
 
 def _assays(held: Any) -> dict[str, Any]:
     assays = getattr(getattr(held.assays, "data", None), "listData", {})
-    return (
-        {f"assay{n + 1}": each for n, each in enumerate(assays)}
-        if isinstance(assays, list)
-        else members(assays)
-    )
+    if isinstance(assays, list):
+        return {f"assay{number}": each for number, each in enumerate(assays, 1)}
+    return members(assays)
 
 
 def _chosen(layers: Mapping[str, Any], slot: str | None, source: str) -> str:
@@ -83,7 +78,8 @@ def _chosen(layers: Mapping[str, Any], slot: str | None, source: str) -> str:
 def _cells_by_genes(matrix: Any, genes: Any, cells: Any, source: str) -> ad.AnnData:
     if not is_matrix(matrix):
         raise InputError(
-            f"{source}: its matrix is kept on disk, or is of an unknown class. {ON_DISK}"
+            f"{source}: its matrix is kept on disk, or is of an unknown class. Load it into memory "
+            "in R, with as(counts, 'dgCMatrix'), and save it again."
         )
     return ad.AnnData(
         values(matrix).T.tocsr(), *(pd.DataFrame(index=index(n)) for n in (cells, genes))
@@ -105,35 +101,25 @@ def _seurat_layer(assay: Any, names: list[str], source: str) -> ad.AnnData:
     if len(parts) == 1:
         return parts[0]
     joined = ad.concat(parts, join="outer")
-    order = (index(dimnames(flags)[0]) for flags in (assay.cells, assay.features))
-    return joined[
-        tuple(
-            names[names.isin(own)]
-            for names, own in zip(order, (joined.obs_names, joined.var_names), strict=True)
-        )
-    ].copy()
+    cells, genes = (index(dimnames(flags)[0]) for flags in (assay.cells, assay.features))
+    return joined[cells[cells.isin(joined.obs_names)], genes[genes.isin(joined.var_names)]].copy()
 
 
 def _from_seurat(held: Any, slot: str | None, source: str, leave_out: LeaveOut) -> ad.AnnData:
     assays = members(held.assays)
     key = next(n for n in (slot, *RNA_ASSAYS, str(getattr(held, "active.assay")[0])) if n in assays)
     assay, layers = assays[key], dict[str, list[str]]()
-    stored = (
-        members(assay.layers)
-        if hasattr(assay, "layers")
-        else {"counts": assay.counts, "data": assay.data}
-    )
+    is_old = not hasattr(assay, "layers")
+    stored = {"counts": assay.counts, "data": assay.data} if is_old else members(assay.layers)
     for name, layer in stored.items():
         if not (is_matrix(layer) and 0 in shape(layer)):
             kind = name.partition(".")[0]
-            layers.setdefault(
-                kind if kind in USUAL_LAYERS and kind not in stored else name, []
-            ).append(name)
+            is_split = kind in USUAL_LAYERS and kind not in stored
+            layers.setdefault(kind if is_split else name, []).append(name)
     chosen = _chosen(layers, None if slot == key else slot, source)
     adata = _seurat_layer(assay, layers.pop(chosen), source)
-    for item in [f"assays/{name}" for name in assays if name != key] + [
-        f"layers/{name}" for name in layers
-    ]:
+    others = [f"assays/{name}" for name in assays if name != key]
+    for item in others + [f"layers/{name}" for name in layers]:
         leave_out(item, f"the {chosen} of {key} are used")
     table = cell_table(held)
     adata.obs = table if table.index.equals(adata.obs_names) else table.loc[adata.obs_names]
@@ -163,9 +149,8 @@ def _from_experiment(held: Any, slot: str | None, source: str, leave_out: LeaveO
     for name, points in members(inner.get("reducedDims")).items():
         if is_matrix(points):
             adata.obsm[f"X_{name.lower()}"] = values(points).toarray()
-    for item in [f"assays/{name}" for name in assays] + [
-        f"altExps/{name}" for name in members(inner.get("altExps"))
-    ]:
+    others = [f"altExps/{name}" for name in members(inner.get("altExps"))]
+    for item in [f"assays/{name}" for name in assays] + others:
         leave_out(item, f"its {chosen} are used")
     return adata
 

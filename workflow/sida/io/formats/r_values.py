@@ -29,10 +29,8 @@ def parse(path: Path) -> tuple[dict[str, Any], bool]:
     parsed = rdata.parser.parse_data(
         path.read_bytes(), extension=".rds" if path.suffix.lower() == ".rds" else None
     )
-    held, workspace = (
-        Converter(default_encoding="utf-8").convert(parsed),
-        parsed.object.info.type.name == "LIST",
-    )
+    held = Converter(default_encoding="utf-8").convert(parsed)
+    workspace = parsed.object.info.type.name == "LIST"
     if workspace and len(held) == 1 and isinstance(only := next(iter(held.values())), dict | list):
         held, workspace = only, False
     if isinstance(held, list):
@@ -67,10 +65,9 @@ def values(held: Any) -> sparse.spmatrix:
         return sparse.csr_matrix(np.ma.filled(np.ma.asarray(held).astype(np.float32), np.nan))
     if not hasattr(held, "p"):
         return sparse.coo_matrix((held.x, (held.i, held.j)), shape(held), dtype=np.float32)
-    kind, places = (
-        (sparse.csc_matrix, held.i) if hasattr(held, "i") else (sparse.csr_matrix, held.j)
-    )
-    return kind((held.x, places, held.p), shape(held), dtype=np.float32)
+    if hasattr(held, "i"):
+        return sparse.csc_matrix((held.x, held.i, held.p), shape(held), dtype=np.float32)
+    return sparse.csr_matrix((held.x, held.j, held.p), shape(held), dtype=np.float32)
 
 
 def dimnames(held: Any) -> list[Any]:
@@ -79,10 +76,8 @@ def dimnames(held: Any) -> list[Any]:
         return [held.index, held.columns]
     if hasattr(held, "Dimnames"):
         return list(held.Dimnames.values() if isinstance(held.Dimnames, dict) else held.Dimnames)
-    axes = getattr(held, "dims", ())
-    return [held.coords[axis].values if axis in held.coords else None for axis in axes] or [
-        None
-    ] * 2
+    axes, names = getattr(held, "dims", (0, 1)), getattr(held, "coords", {})
+    return [names[axis].values if axis in names else None for axis in axes]
 
 
 def index(names: Any) -> pd.Index:

@@ -16,6 +16,7 @@ from sida.io.delimited import opened
 from sida.io.locate import unpack
 
 ZARR_MARKS = ("zarr.json", ".zgroup")
+HDF5_MARKS = {"mod": "h5mu", "obs": "h5ad", "row_attrs": "loom"}
 R_STARTS = (b"X\n\0", b"RDX", b"RDA", b"BZh", b"\xfd7zXZ")
 PACKED_STARTS = (b"\x89HDF", b"PK\3\4", b"\x1f\x8b")
 HEAD = 512
@@ -23,12 +24,8 @@ HEAD = 512
 
 def _hdf5(path: Path, source: str) -> str:
     with h5py.File(path) as file:
-        if "mod" in file:
-            return "h5mu"
-        if "obs" in file:
-            return "h5ad"
-        if "row_attrs" in file:
-            return "loom"
+        if found := [kind for key, kind in HDF5_MARKS.items() if key in file]:
+            return found[0]
         if any(isinstance(part, h5py.Group) and "barcodes" in part for part in file.values()):
             return "10x_h5"
         raise InputError(
@@ -62,9 +59,8 @@ def recognise(path: Path, source: str, stack: ExitStack) -> tuple[str, Path]:
             names = zipped.namelist()
         if "[Content_Types].xml" in names or all(name.endswith(".npy") for name in names):
             return "table" if "[Content_Types].xml" in names else "npz", path
-    if head.startswith(b"PK\3\4") or (
-        not head.startswith(R_STARTS[:3]) and head and tarfile.is_tarfile(path)
-    ):
+        return recognise(unpack(path, scratch()), source, stack)
+    if head and not head.startswith(R_STARTS[:3]) and tarfile.is_tarfile(path):
         return recognise(unpack(path, scratch()), source, stack)
     if head.startswith(R_STARTS):
         return "r", path
