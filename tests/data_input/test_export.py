@@ -87,19 +87,25 @@ def test_one_message_asks_for_all_that_is_lacking_or_wrong(export):
     assert "Did you mean 'batch'?" in export(adata, 1, donor="btch")
 
 
-def test_a_table_answers_by_batch_and_an_option_outranks_it(export):
+def test_a_table_answers_by_batch_and_an_option_for_the_rest(export):
     table = "My samples\n\nBatch;Assay;Disease;Tissue type;tissue\na;Seq-Well;{};organoid;lung\n"
     table = table.format("influenza || COVID-19")
     blanks = {"assay": "", "disease": "", "tissue-type": "", "tissue": "", "metadata": "m.csv"}
     made.put("m.csv", table)
     assert "(missing for 'c2' and 1 more)" in export(atlas(), 1, **blanks)
+    obs = export(None, metadata="m.csv").obs
+    assert obs["assay_ontology_term_id"].tolist() == ["EFO:0008919"] * 2 + ["EFO:0009922"] * 2
     made.put("m.csv", table + "b;EFO:0008931;normal;cell line;CVCL_0030\n")
     obs = export(None, **blanks).obs
     assert obs["assay_ontology_term_id"].tolist() == ["EFO:0008919"] * 2 + ["EFO:0008931"] * 2
     assert obs["disease_ontology_term_id"].iloc[0] == "MONDO:0005812 || MONDO:0100096"
     assert obs[["donor_id", "sex_ontology_term_id"]].iloc[3].tolist() == ["na", "na"]
-    obs = export(None, **blanks | {"assay": "Drop-seq"}).obs
-    assert set(obs["assay_ontology_term_id"]) == {"EFO:0008722"}
+
+
+def test_a_misspelt_column_or_row_of_the_table_is_named(export, capsys):
+    made.put("m.csv", "batch,desease\na,influenza\nbb,influenza\n")
+    export(atlas(), metadata="m.csv")
+    assert "'desease', 'bb' is no option" in capsys.readouterr().err
 
 
 def awkward():

@@ -1,7 +1,7 @@
 """What only the user knows about the cells, as the ontology terms that CELLxGENE asks for."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from functools import cache, reduce
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from sida.core.columns import MISSING, as_text, column, constant, recode
-from sida.core.errors import InputError, refusing
+from sida.core.errors import InputError, refusing, warn
 from sida.core.findings import Findings
 from sida.core.messages import choices, listed, option
 from sida.export import FIELDS
@@ -65,13 +65,9 @@ def _terms(field: str, texts: set[str], species: str, tissue_type: str) -> dict[
         fix = f"Nearest to the first: {listed(near)}. " if near else ""
         raise InputError(
             f"{option(field)}: there is no column or term {listed(wrong, 10)}. {fix}"
-            f"Give {FIELDS[field][1]}."
+            f"Give {FIELDS[field][1]}. A table (--metadata) can translate a column's words."
         )
     return {t: SEVERAL.join(sorted({term_of[_key(p)] for p in own})) for t, own in parts.items()}
-
-
-def _texts(values: pd.Categorical) -> pd.Series:
-    return pd.Series(recode(values, MISSING), dtype=object)
 
 
 def _by_cell(path: Path, obs: pd.DataFrame) -> pd.DataFrame:
@@ -82,37 +78,42 @@ def _by_cell(path: Path, obs: pd.DataFrame) -> pd.DataFrame:
     groups = column(obs, key, f"{path} starts with a column that the atlas lacks", "cell")
     if not rows.is_unique:
         raise InputError(f"{path}: there are two rows for {listed(rows[rows.duplicated()])}.")
-    if not rows.isin(groups.categories).any():
-        raise InputError(f"{path}: no cell has {rows[0]!r}. {choices(rows[0], groups.categories)}")
+    strays = [
+        name for name in table.columns[1:] if not any(_columns(table[[name]], f) for f in FIELDS)
+    ]
+    if strays := [*strays, *rows.difference(groups.categories)]:
+        warn([f"{path}: {listed(strays)} is no option, or no cell's {key}, and is not used."])
     return table.set_axis(rows).reindex(groups.astype(object))
 
 
-def _answers(field: str, text: str, frames: list[pd.DataFrame]) -> pd.Series:
-    """Each cell's, or "". The option's `text` outranks the table, and that the atlas's columns."""
-    obs, schema = frames[0], FIELDS[field][0]
-    known = [_key(name) for name in (field, schema.removesuffix("_ontology_term_id"), schema)]
-    sources = [
-        as_text(values)
-        for frame in frames
-        for key in known
-        for name, values in frame.items()
-        if _key(str(name)) == key and not (frame is obs and key in AMBIGUOUS)
-    ]
+def _columns(frame: pd.DataFrame, field: str, unread: Collection[str] = ()) -> list[pd.Categorical]:
+    """Those named as the option or as in the schema, the surest last."""
+    schema = FIELDS[field][0]
+    keys = [_key(name) for name in (field, schema.removesuffix("_ontology_term_id"), schema)]
+    named = {_key(str(name)): values for name, values in frame.items()}
+    return [as_text(named[key]) for key in keys if key in named and key not in unread]
+
+
+def _answers(field: str, text: str, obs: pd.DataFrame, table: pd.DataFrame) -> pd.Series:
+    """Each cell's, or "". The table outranks the option's `text`, and that the atlas's columns."""
     is_column = text.casefold() in map(str.casefold, obs) and text not in CHOICES.get(field, ())
     if field == "donor" and text and not is_column and get_close_matches(text, obs, cutoff=0.8):
         raise InputError(f"--donor: there is no column {text!r}. {choices(text, obs)}")
-    sources.append(column(obs, text, "the atlas", field) if is_column else constant(text, len(obs)))
-    return reduce(lambda old, new: new.where(new != "", old), map(_texts, sources))
+    given = column(obs, text, "the atlas", field) if is_column else constant(text, len(obs))
+    sources = [*_columns(obs, field, AMBIGUOUS), given, *_columns(table, field)]
+    texts = (pd.Series(recode(values, MISSING), dtype=object) for values in sources)
+    return reduce(lambda old, new: new.where(new != "", old), texts)
 
 
 def described(
     obs: pd.DataFrame, given: Mapping[str, str], species: str, found: Findings
 ) -> dict[str, pd.Series]:
     """The schema's columns."""
-    frames = [obs, *([_by_cell(Path(given["metadata"]), obs)] if "metadata" in given else [])]
+    table = _by_cell(Path(given["metadata"]), obs) if "metadata" in given else pd.DataFrame()
     answers, asked = {"tissue_type": pd.Series("", range(len(obs)))}, []
     for field, (_, what) in FIELDS.items():
-        texts, kinds = _answers(field, given.get(field, "").strip(), frames), answers["tissue_type"]
+        texts = _answers(field, given.get(field, "").strip(), obs, table)
+        kinds = answers["tissue_type"]
         absent = (kinds == "cell line") & (field in OF_DONOR)
         absent |= field == "ethnicity" and species != "human"
         if len(blank := obs.index[(texts == "") & ~absent]):
