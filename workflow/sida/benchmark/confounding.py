@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.special import xlogy
-from sklearn.metrics import mutual_info_score
 
 TOLERANCE = 0.02
 FEWEST_CELLS = 20
@@ -15,6 +14,8 @@ def _nlogn(counts: np.ndarray) -> np.ndarray:
 
 def mutual_information(table: np.ndarray) -> float:
     """In bits, between the rows and columns of a table of counts."""
+    from sklearn.metrics import mutual_info_score  # slow to load, and most fits need none
+
     return float(mutual_info_score(None, None, contingency=table) / np.log(2))
 
 

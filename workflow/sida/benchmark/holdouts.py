@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats.contingency import crosstab
 
 from sida.benchmark import mistakes
 from sida.benchmark.confounding import TOLERANCE, choose_blocks, mutual_information
@@ -17,6 +16,7 @@ from sida.core.errors import InputError
 from sida.core.groups import pair_codes
 from sida.core.sampling import stratified_sample
 from sida.labels.hierarchy import relabel, true_labels
+from sida.labels.tree import studies_of
 
 HIDDEN_SHARE = 0.5
 SHUFFLED_SHARE = 0.2
@@ -85,9 +85,9 @@ def _lumped(truth: Cells, rng: np.random.Generator) -> Changed:
 
 
 def _unmatched(truth: Cells, rng: np.random.Generator) -> Changed:
-    """Half of the labels, as cluster numbers that say nothing of other batches'."""
+    """Half of the labels, as cluster numbers that say nothing of other studies'."""
     hidden = _hidden(truth, rng)[1]
-    groups = pair_codes(truth.expression.batch_codes, truth.label_codes + 1)
+    groups = pair_codes(pd.factorize(studies_of(truth), sort=True)[0], truth.label_codes + 1)
     numbers = np.char.add("cluster ", rng.permutation(groups.max() + 1).astype(str))[groups]
     return np.where(hidden | (truth.label_codes < 0), UNLABELLED, numbers), hidden
 
@@ -240,7 +240,7 @@ def split(
             f"The batches left for training hold {len(set(types))} cell types, and a classifier "
             "needs two. Hold out fewer batches."
         )
-    table, rng = crosstab(types, batches).count, np.random.default_rng(list(name.encode()))
+    table, rng = pd.crosstab(types, batches).to_numpy(), np.random.default_rng(list(name.encode()))
     keep = table > 0 if bits is None else choose_blocks(table, bits, rng)
     reached, note = mutual_information(table * keep), ""
     if bits is not None and abs(reached - bits) > TOLERANCE:

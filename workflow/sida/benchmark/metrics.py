@@ -86,7 +86,7 @@ MEANINGS = {
     "subtype": "Given only coarse labels, how well the subtypes still match across batches.",
     "noisy": "With a fifth of the labels shuffled, how well those cells find their true type.",
     "lumped": "When a batch gives one type its neighbour's name, how many cells are put right.",
-    "unmatched": "When each batch has only its own cluster numbers, how well types match and mix.",
+    "unmatched": "When each study has only its own cluster numbers, how well types match and mix.",
     "continuity": "When one type is given two names, how little of a gap opens between the halves.",
     "mixing": "How evenly the batches mix within each type and condition.",
     "study_mixing": "The same between whole studies, which is harder. It is not in the mean.",

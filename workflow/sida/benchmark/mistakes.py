@@ -5,7 +5,6 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from sklearn.decomposition import PCA
 
 from sida.benchmark.truth import Truth
 from sida.core.cells import UNLABELLED, Cells, Expression
@@ -88,6 +87,8 @@ def lumps(cells: Cells) -> list[tuple[str, str, str]]:
 
 def upper_halves(cells: Cells, rng: np.random.Generator) -> np.ndarray:
     """In each of the largest types, the cells above their batch's median of its second PC."""
+    from sklearn.decomposition import PCA  # slow to load, and most fits need none
+
     upper, sizes = np.zeros(len(cells), dtype=bool), _by_size(cells.labels)
     for name in sizes.index[sizes >= FEWEST_TO_MERGE][:CUT_TYPES]:
         rows = np.flatnonzero(cells.labels == name)

@@ -119,7 +119,7 @@ def kbet(scored: Scored) -> float:
     tested = KBET_MOST_PAIRS // max(sizes)
     if tested < len(rows):
         rows = rng.permutation(rows)
-    _, neighbours = nearest_others(scored.points[rows], max(sizes) - 1, first=tested)
+    _, neighbours = nearest_others(scored.points[rows], max(sizes) - 1, slice(tested))
     rates = [kbet_acceptance(scored.batches[rows], neighbours[:, : k - 1]) for k in sizes]
     return float(np.median(rates))
 

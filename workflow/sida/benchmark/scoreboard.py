@@ -235,7 +235,7 @@ class Scoreboard:
 
     def _neighbour_shares(self, neighbours: np.ndarray, scored: np.ndarray) -> pd.Series:
         """For each pair of types, the share of the second among the first's neighbours."""
-        around = self.types[neighbours[scored]]
+        around = self.types[neighbours]
         own = np.repeat(self.types[scored], around.shape[1])
         pairs = pd.DataFrame(
             {"cell_type": own, "merged_with": self.meanings.read(around.ravel(), own)}
@@ -261,9 +261,9 @@ class Scoreboard:
         for test in ("hidden", "subtype"):
             scored = self.holdouts[test].scored[self.rows]
             after = self._neighbour_shares(
-                nearest_others(embeddings[test][self.rows], VOTERS)[1], scored
+                nearest_others(embeddings[test][self.rows], VOTERS, scored)[1], scored
             )
-            before = self._neighbour_shares(self.unintegrated_neighbours, scored)
+            before = self._neighbour_shares(self.unintegrated_neighbours[scored], scored)
             table = pd.DataFrame(
                 {"before": before.reindex(after.index, fill_value=0), "after": after}
             )

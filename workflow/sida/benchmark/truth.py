@@ -23,8 +23,8 @@ class Truth:
 
     @cached_property
     def names(self) -> dict[str, str]:
-        """One label for each node of the tree."""
-        return {node: label for (_, label), node in self.tree.nodes.items()}
+        """Of each node that a label names. It is the atlas's name, less any study's."""
+        return {node: self.tree.labels.get(node, node) for node in self.tree.nodes.values()}
 
     def spelled(self, labels: np.ndarray) -> np.ndarray:
         """With synonyms, such as "CD16 Mono" and "FCGR3A+ Mono", under one of them."""

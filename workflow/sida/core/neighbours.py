@@ -68,23 +68,25 @@ def mutual_pairs(reference: np.ndarray, query: np.ndarray, k: int) -> sparse.csr
 
 
 def nearest_others(
-    points: np.ndarray, k: int, first: int | None = None
+    points: np.ndarray, k: int, asked: np.ndarray | slice = slice(None)
 ) -> tuple[np.ndarray, np.ndarray]:
-    """As `nearest` for the points, or the `first` of them, where none is its own neighbour."""
-    distances, rows = nearest(points, points[:first], k + 1)
-    keep = rows != np.arange(len(rows))[:, None]
+    """As `nearest` for the points, or the `asked` ones, where none is its own neighbour."""
+    distances, rows = nearest(points, points[asked], k + 1)
+    keep = rows != np.arange(len(points))[asked, None]
     keep[keep.all(axis=1), -1:] = False  # among identical points, a point may not have found itself
     shape = (len(rows), max(0, rows.shape[1] - 1))
     return distances[keep].reshape(shape), rows[keep].reshape(shape)
 
 
-def mixed(points: np.ndarray, sources: np.ndarray, asked: np.ndarray) -> float:
+def mixed(
+    points: np.ndarray, sources: np.ndarray, asked: np.ndarray | slice = slice(None)
+) -> float:
     """The share of the `asked` cells' neighbours that are of other sources, over that by chance.
 
     It is at most 1, and NaN for few cells or one source.
     """
-    if len(points) < FEWEST_TO_MIX or np.ptp(sources) == 0 or not asked.any():
+    if len(points) < FEWEST_TO_MIX or np.ptp(sources) == 0 or not len(sources[asked]):
         return np.nan
-    around = sources[nearest_others(points, MIXING_NEIGHBOURS)[1][asked]]
+    around = sources[nearest_others(points, MIXING_NEIGHBOURS, asked)[1]]
     by_chance = 1 - np.bincount(sources)[sources[asked]].mean() / len(sources)
     return min(1.0, (around != sources[asked, None]).mean() / by_chance)
