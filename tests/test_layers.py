@@ -12,7 +12,7 @@ LIBRARY = Path(sida.__file__).parent
 LAYERS = (
     *("version", "preprocess", "core", "io", "labels", "harmonise", "model", "methods"),
     *("benchmark", "changes", "export", "report", "pipeline", "api", "commands", "cli"),
-    *("datasets", "__init__"),
+    *("datasets", "pl", "__init__"),
 )
 
 

@@ -75,3 +75,8 @@ def test_some_cells_lead_against_every_rival_or_the_usual_level():
     assert markers.leading(logged, CD8, [B, CD4], STUDIES, most=1).tolist() == [1]
     usual = np.asarray(logged[CD4].mean(axis=0)).ravel()
     assert markers.leading(logged, CD8, [], most=1, usual=usual).tolist() == [1]
+
+
+def test_a_parent_is_marked_by_what_its_children_share():
+    rates = {"IL7R": 50.0 * CD4, "CD3D": 1.0 * ~B}
+    assert found(*counts(rates))["T"] == ["CD3D"]

@@ -53,6 +53,13 @@ def run(*command, cwd=ROOT, path=None, succeeds=True):
     return done.stdout
 
 
+def conda_env(tmp_path_factory, name, *packages):
+    folder = Path(os.environ.get("SIDA_TEST_CONDA") or tmp_path_factory.getbasetemp()) / name
+    if not (folder / "bin").exists():
+        run("micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", *packages)
+    return folder
+
+
 def configure(folder, config):
     (folder / "config").mkdir(exist_ok=True)
     (folder / "config/config.yaml").write_text(yaml.safe_dump(config))

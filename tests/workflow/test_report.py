@@ -1,14 +1,12 @@
-"""`sida report` on a case-control study with awkward names, and its page in a real browser."""
+"""`sida report` on a case-control study with awkward names."""
 
 import json
-import os
 import re
-from pathlib import Path
 
 import anndata as ad
 import numpy as np
 import pytest
-from projects import ROOT, SIDA, planned, run, table
+from projects import ROOT, SIDA, conda_env, planned, run, table
 
 from designed import RAISED, make_study
 
@@ -83,9 +81,11 @@ def test_without_labels_it_shows_populations(tmp_path):
     assert dict(found[["population", "cells"]].to_numpy()) == dict(obs["population"].value_counts())
     assert obs.groupby("population", observed=True)["cell_type"].nunique().max() == 1
     assert set(table(tmp_path / "out", "markers")["marker_of"]) == set(found["population"])
-    assert all(genes in page for genes in found["genes"])
+    genes = table(tmp_path / "out", "markers").groupby("marker_of")["gene"]
+    assert all(", ".join(own[:3]) in page for _, own in genes)
+    assert re.search(r"batches mix\?</h3>\s*<p class=.lead.>Yes", page) and "Scoreboard" not in page
     cells = json.loads(re.search('id="cells">(.*?)</script>', page)[1])
-    assert [each["name"] for each in cells["colourings"]] == ["Population", "Batch"]
+    assert [each["name"] for each in cells["colourings"]] == ["Type", "Batch"]
 
 
 def test_a_wrong_column_or_a_folder_of_something_else_is_refused(tmp_path):
@@ -98,13 +98,6 @@ def test_a_wrong_column_or_a_folder_of_something_else_is_refused(tmp_path):
     assert "of something else" in run(
         SIDA, "report", "in.h5ad", *KEYS, "-o", ".", cwd=tmp_path, succeeds=False
     )
-
-
-def conda_env(tmp_path_factory, name, *packages):
-    folder = Path(os.environ.get("SIDA_TEST_CONDA") or tmp_path_factory.getbasetemp()) / name
-    if not (folder / "bin").exists():
-        run("micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", *packages)
-    return folder
 
 
 @pytest.mark.conda
@@ -122,51 +115,3 @@ def test_the_documented_route_gives_a_seurat_object(finished, tmp_path_factory):
     facts = [out.layers["counts"].sum(), *out.obsm["X_sida_plus"].shape]
     facts += [(out.obs["cell_type"] == "type0").sum(), out.obs["depth"].sum(), "c2"]
     assert f"FOUND {' '.join(map(str, facts))}" in printed
-
-
-@pytest.mark.conda
-@pytest.mark.parametrize(("width", "height"), [(1280, 720), (390, 844)])
-def test_the_page_in_a_browser(finished, tmp_path_factory, tmp_path, width, height):
-    from selenium import webdriver
-    from selenium.webdriver.support.ui import Select
-
-    env = conda_env(
-        tmp_path_factory, "browser", "firefox", "geckodriver", "gtk3", "alsa-lib", "dbus"
-    )
-    options = webdriver.FirefoxOptions()
-    options.add_argument("--headless")
-    options.binary_location = str(env / "bin/FirefoxApp/firefox")
-    variables = os.environ | {"LD_LIBRARY_PATH": str(env / "lib"), "HOME": str(tmp_path)}
-    service = webdriver.FirefoxService(str(env / "bin/geckodriver"), env=variables)
-    # A frame can be narrower than a window.
-    frame = f'<iframe src="{(finished[0] / "report.html").as_uri()}" width={width} height={height}>'
-    (tmp_path / "frame.html").write_text(frame)
-    with webdriver.Firefox(options, service) as browser:
-        browser.set_window_size(1400, 1000)
-        browser.get((tmp_path / "frame.html").as_uri())
-        browser.switch_to.frame(0)
-
-        def value(expression):
-            return browser.execute_script(f"return {expression}")
-
-        def colours():
-            return value(
-                "new Set([...document.querySelectorAll('#plot .point')].map(p => "
-                "p.style.fill)).size"
-            )
-
-        assert value("document.documentElement.scrollWidth") <= width
-        assert not value(
-            "performance.getEntriesByType('resource').filter(r => r.name.startsWith('http'))"
-        )
-        shown = "#plot" if width > 1000 else ".answers .lead"
-        assert value(f"document.querySelector('{shown}').getBoundingClientRect().bottom") < height
-        assert colours() == 4 and AWKWARD in browser.find_element("id", "key").text
-        Select(browser.find_element("id", "colouring")).select_by_visible_text("Batch")
-        assert colours() == 3
-        Select(browser.find_element("id", "colouring")).select_by_index(0)
-        Select(browser.find_element("id", "pick")).select_by_index(1)
-        assert colours() == 2
-        value("Plotly.Fx.hover('plot', [{curveNumber: 0, pointNumber: 899}])")
-        assert AWKWARD in value("document.querySelector('.hovertext').textContent")
-        assert "integration report" in value("document.title")

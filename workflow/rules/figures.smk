@@ -26,6 +26,7 @@ rule layout_figures:
     output:
         by_type=figure_files("{kind}_by_type", "Embeddings", "by_type"),
         by_batch=figure_files("{kind}_by_batch", "Embeddings", "by_batch"),
+        by_study=figure_files("{kind}_by_study", "Embeddings", "by_study"),
     log:
         f"{LOGS}/figures/{{kind}}.log",
     conda:
@@ -51,9 +52,14 @@ rule overview:
     input:
         cells=CELLS,
         fit=settling_fit,
+        embeddings=first_embeddings,
     output:
+        labels=table_file("study_labels", "Data"),
+        mixing=table_file("mixing", "Data"),
         markers=table_file("markers", "Data"),
         composition=table_file("composition", "Data"),
+        tree_figure=figure_files("tree", "Data"),
+        labels_figure=figure_files("label_types", "Data"),
         markers_figure=figure_files("markers", "Data"),
         composition_figure=figure_files("composition", "Data"),
     log:
@@ -64,6 +70,7 @@ rule overview:
         mem_mb=memory(2),
         runtime=minutes(),
     params:
+        methods=lambda wildcards: contents.embedded(study(wildcards)),
         code=code("publish/overview"),
     script:
         "../scripts/publish/overview.py"

@@ -113,7 +113,6 @@ rule label_tables:
         tree=table_file("tree", "Data"),
         related_types=table_file("related_types", "Data"),
         populations=table_file("atlas_populations", "Data"),
-        figure=figure_files("label_types", "Data"),
     log:
         f"{LOGS}/label_tables.log",
     conda:

@@ -72,6 +72,11 @@ rule report_page:
         collection=collection,
         drawn=lambda wildcards: study(wildcards)["draw"] * bool(study(wildcards)["layouts"]),
         texts=report_texts,
+        sheet=lambda wildcards: [
+            {key: value for key, value in vars(each).items() if key == "name" or "column" in key}
+            for each in DATASETS[collection(wildcards)]
+        ],
+        flat=FLAT,
         code=code("publish/report_page"),
     script:
         "../scripts/publish/report_page.py"

@@ -22,6 +22,7 @@ rule reference:
 rule query:
     input:
         cells=CELLS,
+        fit=reference_fit,
         reference=REFERENCE,
         umap=REFERENCE_UMAP,
     output:

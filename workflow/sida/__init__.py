@@ -10,7 +10,7 @@ from sida.core.errors import InputError, InputWarning
 from sida.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from sida import datasets
+    from sida import datasets, pl
     from sida.api import evaluate, integrate
     from sida.labels.terms import terms
     from sida.model.reference import Reference
@@ -23,12 +23,14 @@ __all__ = [
     "datasets",
     "evaluate",
     "integrate",
+    "pl",
     "terms",
 ]
 _HOMES = {
     "datasets": "sida.datasets",
     "evaluate": "sida.api:evaluate",
     "integrate": "sida.api:integrate",
+    "pl": "sida.pl",
     "Reference": "sida.model.reference:Reference",
     "terms": "sida.labels.terms:terms",
 }

@@ -3,7 +3,6 @@
 from sida.io.tables import write_tsv
 from sida.pipeline import atlas, store
 from sida.pipeline.job import job
-from sida.report.figures import label_types, style
 
 with job(snakemake):
     obs = store.load_obs(snakemake.input.cells)
@@ -11,4 +10,3 @@ with job(snakemake):
     (result,) = store.load_results(snakemake.input.embedding, "embedding")
     for name in ("label_types", "tree", "related_types", "populations"):
         write_tsv(result.tables[name], snakemake.output[name])
-    style.save(label_types.draw(result.tables["label_types"]), snakemake.output.figure)

@@ -1,23 +1,19 @@
 """Draw every method's layout, in each colouring that the rule asks for."""
 
-from sida.pipeline import atlas, store
+from sida.pipeline import store
 from sida.pipeline.job import job
+from sida.pipeline.types import load_types
 from sida.report.figures import scatter, style
 
-COLOURINGS = {  # the column to draw, the one that fixes its palette, and the title
-    "by_type": ("label", "cell_type", "cell type"),
-    "by_batch": ("batch", "batch", "batch"),
-    "by_condition": ("condition", "condition", "condition"),
-}
-
 with job(snakemake):
-    obs = store.load_obs(snakemake.input.cells)
-    if (found := atlas.unlabelled_populations(obs, snakemake.input.fit)) is not None:
-        obs["population"], COLOURINGS["by_type"] = found, ("population",) * 3
+    obs, types = load_types(snakemake.input.cells, snakemake.input.fit)
+    obs["type"] = types.cells["type"].array
     points = map(store.load_embedding, snakemake.input.layouts)
     layouts = dict(zip(snakemake.params.methods, points, strict=True))
     for output, paths in snakemake.output.items():
-        column, every, title = COLOURINGS[output]
-        heading = f"{style.LAYOUT_TITLES[snakemake.wildcards.kind]}, by {title}"
-        names = obs[column].to_numpy(dtype=str)
-        style.save(scatter.grid(layouts, names, style.palette(obs[every]), heading), paths)
+        if (column := output.removeprefix("by_")) not in obs:
+            style.save(style.notice(f"No {column} was named."), paths)
+            continue
+        heading = f"{style.LAYOUT_TITLES[snakemake.wildcards.kind]}, by {column}"
+        colours = types.palette if column == "type" else style.palette(obs[column].unique())
+        style.save(scatter.grid(layouts, obs[column].to_numpy(dtype=str), colours, heading), paths)

@@ -6,12 +6,15 @@ from sida.core.files import write_text
 from sida.pipeline import store
 from sida.pipeline.job import job
 from sida.pipeline.tables import read_table
+from sida.pipeline.types import load_types
 from sida.report.page import render
 
 with job(snakemake):
+    obs, types = load_types(snakemake.input.cells, snakemake.input.fit)
     page = render(
         snakemake.params.collection,
-        obs=store.load_obs(snakemake.input.cells),
+        obs=obs,
+        types=types,
         tables={Path(path).stem: read_table(path) for path in snakemake.input.tables},
         layouts=dict(
             zip(
@@ -20,10 +23,11 @@ with job(snakemake):
                 strict=True,
             )
         ),
-        notes=store.load_annotations(snakemake.input.fit),
         figures=snakemake.input.figures,
         check=snakemake.input.check,
         provenance=snakemake.input.provenance,
+        sheet=snakemake.params.sheet,
         texts=snakemake.params.texts,
+        flat=snakemake.params.flat,
     )
     write_text(snakemake.output[0], page)

@@ -126,8 +126,9 @@ def of_types(
     """The markers of each type of a tree, against its siblings and against all other cells.
 
     `lineages` has each type, then its parent, and so on. A type holds the cells of those below it,
-    and an only child has its parent's siblings. A cell of no such type takes no part. `matrix` is
-    on a linear scale, and `studies` are codes; those past the largest are taken for one.
+    which must share its markers. An only child has its parent's siblings. A cell of no such type
+    takes no part. `matrix` is on a linear scale, and `studies` are codes; those past the largest
+    are taken for one.
     """
     names, rng = list(lineages), np.random.default_rng(0)
     rows = np.flatnonzero((codes := pd.Index(names).get_indexer(types)) >= 0)
@@ -145,12 +146,20 @@ def of_types(
         return Sums.of(logged, under(name), studies, measured)
 
     found, family_sums = {}, cache(sums)
+    totals = cache(lambda name: sums(name).pooled())
     for name, line in lineages.items():
         wider = (up for up in (*line, None) if (under(up) & ~under(name)).sum() >= FEWEST_CELLS)
         if under(name).sum() >= FEWEST_CELLS and (family := next(wider, "")) != "":
             own = sums(name)
             rivals = [family_sums(up).without(own) for up in dict.fromkeys([family, None])]
-            best, scores = _best([_score(own, rival) for rival in rivals], most)
+            each = [_score(own, rival) for rival in rivals]
+            below = (n for n, above in lineages.items() if name in above[1:2])
+            children = [totals(n) for n in below if under(n).sum() >= FEWEST_CELLS]
+            if len(children) > 1:  # they must agree, as the studies must
+                parts = Sums(*map(np.array, zip(*children, strict=True)))
+                beside = (np.broadcast_to(a, parts.cells.shape) for a in rivals[0].pooled())
+                each.append(_score(parts, Sums(*beside)))
+            best, scores = _best(each, most)
             compared = (np.minimum(own.cells, rivals[0].cells)[:, best] >= FEWEST_CELLS).sum(axis=0)
             found[name] = best, scores, compared, under(family) & ~under(name)
 

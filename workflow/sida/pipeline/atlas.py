@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from sida.core.additions import add_columns, add_entry, set_aside
-from sida.core.cells import UNLABELLED, Cells
-from sida.core.columns import as_text, strings
+from sida.core.cells import Cells
+from sida.core.columns import strings
 from sida.io.formats.anndata_stores import read_h5ad
 from sida.io.rewrite import Rewriter
 from sida.labels.hierarchy import true_labels
@@ -50,13 +50,6 @@ def tested_types(cells: Cells, fit: str) -> np.ndarray:
     if fit:
         return strings(load_annotations(fit)["inferred_label"])
     return true_labels(cells)
-
-
-def unlabelled_populations(obs: pd.DataFrame, fit: str) -> np.ndarray | None:
-    """Each cell's population, which figures show in place of its type when no cell has a label."""
-    if fit and (obs["label"] == UNLABELLED).all():
-        return strings(as_text(load_annotations(fit)["population"]))
-    return None
 
 
 def loss_curves(embeddings: Mapping[str, str]) -> pd.DataFrame:

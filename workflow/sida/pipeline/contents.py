@@ -18,7 +18,7 @@ TABLE_FIGURES = {  # each is drawn by the rule that makes its table
     "responses": ("responses", "differential_expression", "abundance"),
     "markers": ("markers",),
     "composition": ("composition",),
-    "label_types": ("label_types",),
+    "study_labels": ("tree", "label_types"),
     "training": ("training", "runtime"),
 }
 RESERVED = {
@@ -177,7 +177,8 @@ def fits(study: Study) -> list[tuple[str, str, int]]:
 
 
 def tables(study: Study) -> list[str]:
-    names = ["runtime", "training", "ledger", "warnings", "caveats", "markers", "composition"]
+    names = ["runtime", "training", "ledger", "warnings", "caveats"]
+    names += ["study_labels", "markers", "composition", "mixing"]
     if study["paper_metrics"]:
         names += ["metrics", "metrics_wide", "metrics_by_seed"]
     if study["conditions"]:
@@ -202,7 +203,7 @@ def tables(study: Study) -> list[str]:
 
 
 def figures(study: Study) -> list[str]:
-    colours = ["type", "batch", "condition"][: 2 + study["conditions"]]
+    colours = ["type", "batch", "study", "condition"][: 3 + study["conditions"]]
     grids = [
         f"{kind}_by_{colour}"
         for kind in study["layouts"] * bool(study["draw"])

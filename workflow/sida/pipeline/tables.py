@@ -15,6 +15,7 @@ NUMERIC = (
     *("rank", "score", "fold_enrichment", "adjusted_p_value", "coverage", "unknown", "confidence"),
     *("share", "baseline_share", "strength", "replicated", "samples", "baseline_samples"),
     *("populations", "cells_scored", "ari", "novelty", "mean", "dissimilarity"),
+    *("doubted", "share_in_siblings", "studies"),
     *("genes_tested", "genes_up", "genes_down", "mean_count", "log2_fold_change", "standard_error"),
 )
 

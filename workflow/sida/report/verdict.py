@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit
 
 from sida.methods import catalogue
 
@@ -12,6 +12,7 @@ GAP_WITHOUT_REPEATS = 0.02
 """How far another seed can move the gap between two methods' means."""
 NO_GAP = 0.002
 CONFIDENCE = 0.95
+MIXED, PARTLY_MIXED = 0.7, 0.4
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,7 @@ def _compare(scores: pd.Series, first: str, second: str) -> Comparison:
     means = gaps["mean"]
     noise = GAP_WITHOUT_REPEATS
     if len(means) > 1:
-        noise = max(
-            SMALLEST_CLEAR_GAP, stats.t.interval(CONFIDENCE, len(means) - 1)[1] * means.sem()
-        )
+        noise = max(SMALLEST_CLEAR_GAP, stdtrit(len(means) - 1, (1 + CONFIDENCE) / 2) * means.sem())
     gains = gaps.groupby("metric", sort=False).mean().to_dict()
     return Comparison(first, second, gains, bool(abs(means.mean()) > noise))
 
@@ -98,3 +97,15 @@ def verdict(by_seed: pd.DataFrame, overcorrection: pd.DataFrame | None = None) -
     declared = (by_seed["metric"] == "response").any()
     response = None if responses.empty else float(responses.mean())
     return Verdict(means[offered].to_dict(), lead, labels, response, kept if declared else "")
+
+
+def mixing_means(mixing: pd.DataFrame) -> pd.DataFrame:
+    """Methods × what was mixed: the mean over types, each weighted by its cells."""
+    sums = mixing.assign(value=mixing["value"] * mixing["cells"])
+    sums = sums.groupby(["method", "between"], sort=False)[["value", "cells"]].sum()
+    return (sums["value"] / sums["cells"]).unstack()
+
+
+def mixing_answer(means: pd.Series) -> str:
+    """Batches that mix within studies that lie apart have not mixed."""
+    return "Yes" if means.min() >= MIXED else "Partly" if means.min() >= PARTLY_MIXED else "No"

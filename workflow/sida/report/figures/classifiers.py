@@ -16,6 +16,7 @@ MOST_CELLS = 1500
 """Representations are drawn for a stratified sample of this size."""
 
 
+@style.styled
 def scores(table: pd.DataFrame) -> Figure:
     """Each classifier's scores against the confounding of its training set."""
     figure, axes = style.panels(2, 2, 2.5, extra=0.6)
@@ -42,6 +43,7 @@ def scores(table: pd.DataFrame) -> Figure:
     return figure
 
 
+@style.styled
 def by_type(table: pd.DataFrame) -> Figure:
     """Accuracy of each type under each classifier, one panel a training set."""
     splits, types = table["split"].unique(), table["cell_type"].nunique()
@@ -61,6 +63,7 @@ def by_type(table: pd.DataFrame) -> Figure:
     return figure
 
 
+@style.styled
 def representations(
     layouts: Mapping[tuple[str, str], np.ndarray],
     names: np.ndarray,

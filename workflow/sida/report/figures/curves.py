@@ -9,6 +9,7 @@ from sida.report.figures import style
 POINTS = 100
 
 
+@style.styled
 def training(table: pd.DataFrame) -> Figure:
     """Each term of each method's loss, averaged over a window of a hundredth of the training."""
     if table.empty:

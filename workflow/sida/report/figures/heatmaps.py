@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from sida.methods.catalogue import title
 from sida.report.figures import style
 
-MOST_TICKS = 45
+MOST_TICKS = 70
 MOST_NUMBERED_COLUMNS = 16
 
 
@@ -22,14 +22,13 @@ def heatmap(panel: Axes, values: pd.DataFrame, low: float, numbered: bool) -> Sc
     scale = {"cmap": "viridis", "vmin": low, "vmax": 1, "cbar": False}
     sns.heatmap(named, xticklabels=columns, yticklabels=rows, ax=panel, **scale, **numbers)
     panel.set(xlabel="", ylabel="")
-    panel.tick_params(
-        length=0, rotation=0, labelsize=6 if max(values.shape) < 25 or numbered else 4
-    )
+    panel.tick_params(length=0, rotation=0, labelsize=6)
     for name in panel.get_xticklabels():
         name.set(rotation=45, ha="right", rotation_mode="anchor")
     return panel.collections[0]
 
 
+@style.styled
 def mapping(table: pd.DataFrame) -> Figure:
     """Accuracy of each query under each target, one panel a method."""
     if table.empty:
@@ -52,6 +51,7 @@ def mapping(table: pd.DataFrame) -> Figure:
     return figure
 
 
+@style.styled
 def scoreboard_types(table: pd.DataFrame) -> Figure:
     """Each type's F1 with hidden labels."""
     rows = table[table["metric"] == "hidden"]
@@ -60,7 +60,7 @@ def scoreboard_types(table: pd.DataFrame) -> Figure:
     values = rows.pivot(index="cell_type", columns="method", values="value")[
         rows["method"].unique()
     ]
-    figure, (panel,) = style.panels(1, 1, min(0.17 * len(values), 7) + 1.0)
+    figure, (panel,) = style.panels(1, 1, 0.15 * min(len(values), MOST_TICKS) + 1.0)
     numbered = values.shape[1] <= MOST_NUMBERED_COLUMNS and len(values) <= MOST_TICKS
     image = heatmap(panel, values.rename(columns=title), 0, numbered)
     figure.suptitle("Hidden labels recovered from other batches, by type")

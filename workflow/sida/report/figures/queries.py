@@ -13,6 +13,7 @@ UNKNOWN_COLOUR = "#000000"
 BACKGROUND = "#e4e4e4"
 
 
+@style.styled
 def on_reference(
     name: str,
     reference: np.ndarray,

@@ -30,6 +30,7 @@ def coloured(names: np.ndarray, palette: Mapping[str, str]) -> np.ndarray:
     return np.array([palette[name] for name in present])[codes]
 
 
+@style.styled
 def grid(
     layouts: Mapping[str, np.ndarray], names: np.ndarray, palette: Mapping[str, str], heading: str
 ) -> Figure:
@@ -37,10 +38,10 @@ def grid(
     columns = 3 if len(layouts) in (3, 5, 6, 9) else 4
     height = style.WIDTH / min(columns, len(layouts)) + 0.15
     figure, axes = style.panels(len(layouts), columns, height)
-    colours = coloured(names, palette)
+    colours, present = coloured(names, palette), set(np.unique(names))
     for panel, (method, points) in zip(axes, layouts.items(), strict=True):
         draw_cells(panel, points, colours)
         panel.set_title(title(method))
     figure.suptitle(heading)
-    style.legend(figure, {name: palette[name] for name in np.unique(names)})
+    style.legend(figure, {name: colour for name, colour in palette.items() if name in present})
     return figure

@@ -50,27 +50,32 @@ def _unit_axes(figure: Figure) -> Figure:
     return figure
 
 
+@style.styled
 def metrics(by_seed: pd.DataFrame) -> Figure:
     heading = "The SIDA paper's metrics, scored on the training labels"
     return _unit_axes(_by_method(by_seed, titles(scoreboard=False), heading))
 
 
+@style.styled
 def scoreboard(by_seed: pd.DataFrame) -> Figure:
     heading = "Scoreboard: scored on what each method was not told"
     return _unit_axes(_by_method(by_seed, titles(True, set(by_seed["metric"])), heading))
 
 
+@style.styled
 def robustness(by_seed: pd.DataFrame) -> Figure:
     heading = "One dot for each seed, scored on the training labels"
     return _unit_axes(_by_method(by_seed, titles(scoreboard=False), heading, dots=True))
 
 
+@style.styled
 def runtime(table: pd.DataFrame) -> Figure:
     names = {"seconds": "Seconds", "cpu_seconds": "CPU seconds", "peak_mib": "Peak memory (MiB)"}
     long = table.melt("method", list(names), "metric")
     return _by_method(long, names, "Cost of one integration")
 
 
+@style.styled
 def mapping_means(table: pd.DataFrame) -> Figure:
     if table.empty:
         return style.notice("No batch could be left out: that takes two labelled batches.")

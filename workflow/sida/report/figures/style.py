@@ -1,22 +1,27 @@
 """What all figures share: fonts, colours, titles and saving."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
-from matplotlib.colors import hsv_to_rgb, to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 
-from sida.core.cells import UNLABELLED
 from sida.core.files import atomic
+from sida.report.colours import DPI, GREY, palette
+
+__all__ = ["GREY", "palette"]
 
 WIDTH = 7.2  # inches: two journal columns
-GREY = "#c8c8c8"
 LONGEST_NAME = 32
+TEXT = 6.5  # points: the smallest that a page shows legibly
 ROLE_COLOURS = {
     "supervised": "#d55e00",
     "unsupervised": "#0072b2",
@@ -26,41 +31,59 @@ ROLE_COLOURS = {
 LAYOUT_TITLES = {"pca": "PCA", "tsne": "t-SNE", "umap": "UMAP"}
 WIDE_COVERAGE_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS")
 
-mpl.rcParams.update(
-    {
-        "font.family": [
-            "DejaVu Sans",
-            *sorted(set(WIDE_COVERAGE_FONTS) & set(font_manager.get_font_names())),
-        ],
-        "font.size": 7,
-        "axes.titlesize": 8,
-        "figure.titlesize": 9,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.linewidth": 0.6,
-        "legend.frameon": False,
-        "pdf.fonttype": 42,
-        "text.parse_math": False,  # a cell type may be called $x$
-    }
-)
+LOOK: dict[Any, Any] = {
+    "font.family": [
+        "DejaVu Sans",
+        *sorted(set(WIDE_COVERAGE_FONTS) & set(font_manager.get_font_names())),
+    ],
+    "font.size": 7,
+    "axes.titlesize": 8,
+    "figure.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,  # a cell type may be called $x$
+}
 
 
-def short(name: str) -> str:
+@contextmanager
+def _look() -> Iterator[None]:
+    """`rc_context` would also undo what a notebook's backend sets when the first figure is made."""
+    before = {key: mpl.rcParams[key] for key in LOOK}
+    mpl.rcParams.update(LOOK)
+    try:
+        yield
+    finally:
+        mpl.rcParams.update(before)
+
+
+styled = _look()
+"""For each function that draws, so that the user's own settings stay as they are."""
+
+
+def short(name: str, longest: int = LONGEST_NAME) -> str:
     """A name that fits a legend or an axis. Its end is kept, since that is where names differ."""
-    if len(name) <= LONGEST_NAME:
+    if len(name) <= longest:
         return name or "unlabelled"
-    return f"{name[: LONGEST_NAME - 11]}…{name[-10:]}"
+    return f"{name[: longest - 11]}…{name[-10:]}"
 
 
-def palette(names: Iterable[str]) -> dict[str, str]:
-    """A colour for each name. Give it all of a collection's names, so that figures agree."""
-    paired = [to_hex(mpl.colormaps["tab20"](number)) for number in range(20)]
-    fixed = [colour for colour in paired[::2] + paired[1::2] if colour not in paired[14:16]]
-    colours = {UNLABELLED: GREY}
-    for number, name in enumerate(sorted(set(names) - {UNLABELLED})):
-        further = (number * 0.618034 % 1, (0.95, 0.55)[number % 2], (0.45, 0.95, 0.7)[number % 3])
-        colours[name] = fixed[number] if number < len(fixed) else to_hex(tuple(hsv_to_rgb(further)))
-    return colours
+@cache
+def width_of(text: str) -> float:
+    """In inches, at the size `TEXT`."""
+    font = font_manager.FontProperties(family=LOOK["font.family"], size=TEXT)
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
+
+
+def axes(ax: Axes | None, height: float, width: float = WIDTH) -> Axes:
+    """The user's, or those of a new figure of this size, which a notebook will show."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=(width, height), layout="constrained").subplots()
+    return ax
 
 
 def panels(
@@ -79,12 +102,19 @@ def panels(
 def legend(figure: Figure, colours: Mapping[str, str]) -> None:
     """A key under the figure, which grows to make room for it."""
     names = [short(name) for name in colours]
-    columns = int(np.clip(125 // (max(map(len, names)) + 7), 1, 8))
+    widths = np.array([*map(width_of, names)]) * 7 / TEXT + 0.33
+    needed = {
+        n: sum(map(np.max, np.array_split(widths, n))) for n in range(1, min(9, len(names) + 1))
+    }
+    columns = max((n for n, inches in needed.items() if inches < WIDTH - 0.1), default=1)
     figure.set_figheight(figure.get_figheight() + 0.15 * -(-len(names) // columns))
     dots = [Line2D([], [], marker="o", ls="", ms=4, color=colour) for colour in colours.values()]
-    figure.legend(dots, names, loc="outside lower center", ncols=columns, handletextpad=0.1)
+    figure.legend(
+        dots, names, loc="outside lower center", ncols=columns, handletextpad=0.1, columnspacing=1
+    )
 
 
+@styled
 def notice(text: str) -> Figure:
     """Stands where a figure has nothing to show, and says why."""
     figure = Figure(figsize=(WIDTH, 0.6))
@@ -92,8 +122,10 @@ def notice(text: str) -> Figure:
     return figure
 
 
+@styled
 def save(figure: Figure, paths: Iterable[str | Path]) -> None:
     for path in paths:
         with atomic(path) as scratch:
             undated = {"CreationDate": None} if scratch.suffix == ".pdf" else None
-            figure.savefig(scratch, dpi=220, metadata=undated)
+            figure.savefig(scratch, dpi=DPI, metadata=undated)
+        figure.set_layout_engine("none")  # or each further format would lay it out again
