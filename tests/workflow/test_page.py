@@ -93,7 +93,7 @@ def test_it_fits_the_screen_and_can_be_read(browser, out, size):
 def test_it_is_about_types_and_its_tables_are_whole(browser, out):
     page, doubted = Page(browser, out, LAPTOP), table(out, "doubted_labels")
     assert "64 labels, 22 types" in page.each("header")[0] and len(doubted) > 200
-    markers = {row[0]: row[3].split(", ") for row in page.rows("types")}
+    markers = {row[0]: row[1].split(", ") for row in page.rows("types")}
     for number, names in enumerate(NAMES):
         (name,) = set(names) & markers.keys()
         assert {gene[:-1] for gene in markers[name][:4]} == {f"M{number}"}
@@ -119,7 +119,7 @@ def test_the_layout_picks_out_a_branch_under_any_colouring(browser, out):
     assert len(page.each("#key li")) == 64
     page.choose("colouring", "Study")
     page.choose("pick", "monocyte")
-    cells = int(next(row[1] for row in page.rows("types") if row[0] == "monocyte"))
+    cells = int(next(row[2] for row in page.rows("types") if row[0] == "monocyte"))
     assert len(page.lit()) == cells and abs(cells - 240) < 10 and len(set(page.lit())) == 3
     page.choose("pick", AWKWARD)
     page.value("Plotly.Fx.hover('plot', [{curveNumber: 0, pointNumber: 2639}])")

@@ -8,6 +8,7 @@ import pandas as pd
 
 from sida.core.messages import counted
 from sida.labels.conclusions import FEWEST_DISPUTED, LEAST_DISPUTED
+from sida.labels.hierarchy import lineage
 from sida.report.types import MATCHED, REFINED, Types
 from sida.report.verdict import PARTLY_MIXED
 
@@ -55,10 +56,14 @@ def _populations(tables: Tables) -> Iterator[Finding]:
         yield Finding(text, "populations", own.population)
 
 
-def _related(tables: Tables) -> Iterator[Finding]:
-    for own in tables["related_types"].itertuples():
-        text = f"{own.type} and {own.related_type} express much alike, and may be one type."
-        yield Finding(text, "related", own.type)
+def _related(types: Types, tables: Tables) -> Iterator[Finding]:
+    """That a type is like its own parent is no news."""
+    for first, second in tables["related_types"][["type", "related_type"]].to_numpy():
+        if first not in lineage(second, types.parents) and second not in lineage(
+            first, types.parents
+        ):
+            text = f"{first} and {second} express much alike, and may be one type."
+            yield Finding(text, "related", first)
 
 
 def _unmixed(mixing: pd.DataFrame) -> Iterator[Finding]:
@@ -69,12 +74,15 @@ def _unmixed(mixing: pd.DataFrame) -> Iterator[Finding]:
 
 
 def _overcorrected(rows: pd.DataFrame) -> Iterator[Finding]:
-    rows = rows.sort_values("after", ascending=False).drop_duplicates(["cell_type", "merged_with"])
-    for own in rows.itertuples():
+    rows = rows.sort_values("after", ascending=False)
+    pairs = pd.Series(map(frozenset, rows[["cell_type", "merged_with"]].to_numpy()), rows.index)
+    for own in rows[~pairs.duplicated()].itertuples():
         text = {
-            "halved": f"Given two names, the halves of {own.cell_type} were pulled apart.",
+            "halved": f"In a test with two names for {own.cell_type}, its halves were pulled apart.",
             "condition": f"The condition was erased in {own.cell_type}.",
-        }.get(own.test, f"With labels withheld, {own.cell_type} ran into {own.merged_with}.")
+        }.get(
+            own.test, f"In a test with labels withheld, {own.cell_type} ran into {own.merged_with}."
+        )
         yield Finding(text, "overcorrection", own.cell_type)
 
 
@@ -82,7 +90,7 @@ def findings(types: Types, tables: Tables, method: str) -> list[Finding]:
     """Of the atlas, and of this method's embedding. The kinds take turns, weightiest first."""
     kinds = [_doubted(types), _matched(types), _refined(types)]
     if "tree" in tables:
-        kinds += [_populations(tables), _related(tables)]
+        kinds += [_populations(tables), _related(types, tables)]
     for name, kind in (("mixing", _unmixed), ("overcorrection", _overcorrected)):
         if name in tables:
             kinds.append(kind(tables[name][tables[name]["method"] == method]))

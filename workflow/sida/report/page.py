@@ -75,9 +75,9 @@ def _type_rows(types: Types, tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame
     genes = tables["markers"].groupby("marker_of").head(SHOWN_MARKERS).groupby("marker_of")["gene"]
     columns = {
         "depth": {name: len(line) - 1 for name, line in types.lineages.items()},
+        "markers": genes.agg(", ".join),
         "cells": types.counts.sum(axis=1),
         "studies": (types.counts > 0).sum(axis=1),
-        "markers": genes.agg(", ".join),
         "term": tables["tree"].set_index("type")["term"] if "tree" in tables else "",
     }
     table = pd.DataFrame(columns, list(types.lineages)).fillna("")

@@ -20,7 +20,7 @@ from sida.report.colours import DPI, GREY, palette
 __all__ = ["GREY", "palette"]
 
 WIDTH = 7.2  # inches: two journal columns
-LONGEST_NAME = 32
+LONGEST_NAME, WHOLE_NAME = 32, 56
 TEXT = 6.5  # points: the smallest that a page shows legibly
 ROLE_COLOURS = {
     "supervised": "#d55e00",
@@ -101,7 +101,7 @@ def panels(
 
 def legend(figure: Figure, colours: Mapping[str, str]) -> None:
     """A key under the figure, which grows to make room for it."""
-    names = [short(name) for name in colours]
+    names = [short(name, WHOLE_NAME) for name in colours]
     widths = np.array([*map(width_of, names)]) * 7 / TEXT + 0.33
     needed = {
         n: sum(map(np.max, np.array_split(widths, n))) for n in range(1, min(9, len(names) + 1))

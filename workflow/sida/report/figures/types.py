@@ -4,6 +4,7 @@ The first two lay out text, so their x is in inches and their y in lines.
 """
 
 from collections.abc import Mapping, Sequence
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from sida.report.types import DOUBTED, MATCHED, Types
 
 LINE, INDENT, GAP = 0.14, 0.11, 0.16
 MOST_STUDIES, MOST_BATCHES, TYPES_IN_PANEL = 24, 60, 16
-SMALLEST_SHARE, WHOLE_SHARE = 0.1, 0.95
+SMALLEST_SHARE, WHOLE_SHARE, LETTERS_ACROSS = 0.1, 0.95, 140
 SAME = "●"
 INKS = {DOUBTED: "#c43c00", MATCHED: "#0060b0"}
 BRANCHES: dict[str, Any] = {"color": "#8a94a3", "linewidth": 0.7}
@@ -30,7 +31,9 @@ BRANCHES: dict[str, Any] = {"color": "#8a94a3", "linewidth": 0.7}
 def tree(types: Types, ax: Axes | None = None) -> Axes:
     sizes, children = types.counts.sum(axis=1), pd.Series(list(types.lineages), dtype=object)
     families = children.groupby(children.map(types.parents)).agg(list)
-    texts = {name: f"{style.short(name, 50)}  {size:,}" for name, size in sizes.items()}
+    texts = {
+        name: f"{style.short(name, style.WHOLE_NAME)}  {size:,}" for name, size in sizes.items()
+    }
     leaves = [name for name in types.lineages if name not in families]
     y: dict[str, float] = {name: row for row, name in enumerate(leaves)}
     for name in reversed(types.lineages):
@@ -73,11 +76,13 @@ def _entries(types: Types) -> pd.DataFrame:
     table = table[many | (table["cells"] == totals.transform("max"))]
     table = table.sort_values("cells", ascending=False, kind="stable")
     texts = [
-        (SAME if words(label) == words(name) else style.short(label, 24))
+        (SAME if words(label) == words(name) else style.short(label))
         + (f" {share:.0%}" if share < WHOLE_SHARE else "")
         for label, name, share in table[["label", "type", "share"]].to_numpy()
     ]
-    return table.assign(text=texts, line=table.groupby(["study", "type"]).cumcount())
+    letters = max(12, LETTERS_ACROSS // table["study"].nunique())
+    table = table.assign(text=[wrap(text, letters) for text in texts]).explode("text")
+    return table.assign(line=table.groupby(["study", "type"]).cumcount().to_numpy())
 
 
 @style.styled
@@ -87,7 +92,7 @@ def labels(types: Types, ax: Axes | None = None) -> Axes:
     heights = entries.groupby("type")["line"].max().reindex(list(lineages), fill_value=0) + 1
     y = heights.cumsum() - heights
     x = {name: INDENT * (len(line) - 1) for name, line in lineages.items()}
-    names = {name: style.short(name, 44) for name in lineages}
+    names = {name: style.short(name, style.WHOLE_NAME) for name in lineages}
     left = max(x[name] + style.width_of(text) for name, text in names.items()) + GAP
     widths = entries["text"].map(style.width_of).groupby(entries["study"]).max() + GAP / 2
     widths += max(0, style.WIDTH - 0.3 - left - widths.sum()) / len(widths)
@@ -113,12 +118,18 @@ def labels(types: Types, ax: Axes | None = None) -> Axes:
     ax.xaxis.tick_top()
     ax.set_xticks(starts, studies, ha="left", rotation=45 * slanted, rotation_mode="anchor")
     ax.tick_params(length=0, labelsize=style.TEXT + 0.5)
+    ax.vlines(starts - GAP / 4, -0.5, heights.sum(), "#dde2e9", linewidth=0.5, zorder=1)
     key = {f"{SAME} the type's own name; %: of the label's cells": "none"}
-    key |= {"label doubted": INKS[DOUBTED], "matched by expression": INKS[MATCHED]}
+    key |= {how: ink for how, ink in INKS.items() if how in set(entries["how"])}
     patches = [Patch(color=colour, label=text) for text, colour in key.items()]
     ax.legend(handles=patches, loc="upper right", bbox_to_anchor=(1, 0), ncols=3, handlelength=0.8)
     ax.set_title("Which label stands for which type")
     return ax
+
+
+def _dots_width(genes: int, names: Sequence[str]) -> float:
+    widest = max(style.width_of(style.short(name, style.WHOLE_NAME)) for name in names)
+    return 0.125 * genes + widest + 1.3
 
 
 @style.styled
@@ -129,7 +140,8 @@ def dots(found: Markers, names: Sequence[str], genes: int, ax: Axes | None = Non
     unique = ~found.means.columns.duplicated()
     means, shares = (each.loc[:, unique][shown] for each in (found.means, found.shares))
     means, shares = (means / means.max()).loc[names], shares.loc[names].to_numpy()
-    ax = style.axes(ax, 1.15 * LINE * len(names) + 1.2, max(5, 0.125 * len(shown) + 3))
+    rows = [style.short(name, style.WHOLE_NAME) for name in names]
+    ax = style.axes(ax, 1.15 * LINE * len(names) + 1.4, _dots_width(len(shown), rows))
     y, x = np.indices(means.shape)
     look: dict[str, Any] = {"cmap": "Reds", "vmin": 0, "vmax": 1, "lw": 0.3, "ec": "#777777"}
     known = ~np.isnan(shares)
@@ -140,7 +152,7 @@ def dots(found: Markers, names: Sequence[str], genes: int, ax: Axes | None = Non
             ax.scatter(x[~known], y[~known], 8, "#8a94a3", marker="x", lw=0.5, label="no data")
         )
     ax.set_xticks(range(len(shown)), map(style.short, shown), rotation=90, size=style.TEXT)
-    ax.set_yticks(range(len(names)), map(style.short, names), size=style.TEXT)
+    ax.set_yticks(range(len(names)), rows, size=style.TEXT)
     ax.set(xlim=(-0.7, len(shown) - 0.3), ylim=(len(names) - 0.4, -0.6), axisbelow=True)
     ax.grid(axis="y", color="#eeeeee", linewidth=0.5)
     ax.legend(handles=key, title="Expressing", loc="upper left", bbox_to_anchor=(1, 1))
@@ -156,7 +168,7 @@ def markers(found: Markers) -> Figure:
         return style.notice("Marker genes take two types.")
     parts = np.array_split(names, -(-len(names) // TYPES_IN_PANEL))
     figure, axes = style.panels(len(parts), 1, 1.15 * LINE * len(parts[0]) + 1.1)
-    figure.set_figwidth(max(style.WIDTH, 0.125 * 3 * len(parts[0]) + 2.8))
+    figure.set_figwidth(max(style.WIDTH, _dots_width(3 * len(parts[0]), names)))
     for part, panel in zip(parts, axes, strict=True):
         dots(found, list(part), 3, panel)
     figure.suptitle("Marker genes of each type")
