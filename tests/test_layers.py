@@ -40,6 +40,12 @@ def test_help_loads_no_scientific_library():
     assert not {"numpy", "pandas", "torch", "snakemake"} & set(loaded)
 
 
+def test_the_page_and_its_score_figures_load_no_library_of_statistics():
+    code = "import sys, sida.report.page, sida.report.figures.heatmaps, sida.report.figures.scores"
+    loaded = subprocess.check_output([sys.executable, "-c", f"{code}; print(*sys.modules)"])
+    assert not {b"sklearn", b"seaborn", b"scipy.stats"} & set(loaded.split())
+
+
 def test_no_module_knows_a_method_by_name():
     """But for the registry's constants, and the methods' own modules."""
     names = set(catalogue.registry()) - {"sida"}  # which is the package's name too

@@ -98,3 +98,11 @@ def test_confounding_is_flagged(sida):
 @pytest.mark.parametrize("command", ["check", "labels"])
 def test_bad_config_or_options(command, text, options, cause, refused):
     assert cause in refused(command, "--config", made.put("c.yaml", text), *options).err
+
+
+def test_a_label_ties_its_batch_to_those_that_name_its_subtypes(sida):
+    adata = made.cells((60, 60))
+    fine = np.resize(["CD4 T", "CD8 T"], 120)
+    adata.obs["cell_type"] = np.where(adata.obs["batch"] == "b0", "T", fine)
+    made.rows_for(a=adata)
+    assert "no type in common" not in sida("check", "a.h5ad", *COLUMNS).out

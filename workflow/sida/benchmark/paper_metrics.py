@@ -1,12 +1,13 @@
-"""The SIDA paper's six metrics and their parts. All are scored on the labels given to training."""
+"""The SIDA paper's six metrics and their parts. All are scored on the labels given to training.
+
+scikit-learn loads on first use, as the report takes only the metrics' names.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import stats
-from sklearn.cluster import KMeans
-from sklearn.metrics import adjusted_rand_score, silhouette_score
+import scipy
 
 from sida.core.neighbours import nearest_others
 from sida.core.sampling import stratified_sample
@@ -41,7 +42,7 @@ class Scored:
     @cached_property
     def design(self) -> np.ndarray:
         """Cell counts, types × batches."""
-        return stats.contingency.crosstab(self.types, self.batches).count
+        return scipy.stats.contingency.crosstab(self.types, self.batches).count
 
     @cached_property
     def lisi_weights(self) -> np.ndarray:
@@ -102,7 +103,7 @@ def kbet_acceptance(batches: np.ndarray, neighbours: np.ndarray) -> float:
     )
     expected = (neighbours.shape[1] + 1) * shares
     statistic = ((seen - expected) ** 2 / expected).sum(axis=1)
-    return float((stats.chi2.sf(statistic, len(shares) - 1) >= 0.05).mean())
+    return float((scipy.stats.chi2.sf(statistic, len(shares) - 1) >= 0.05).mean())
 
 
 def kbet(scored: Scored) -> float:
@@ -170,6 +171,8 @@ def lisi_f1(scored: Scored) -> float:
 
 
 def asw(scored: Scored) -> tuple[float, ...]:
+    from sklearn.metrics import silhouette_score
+
     scored.require(types=2, batches=2)
     scored.require(cells=max(scored.design.shape) + 1)
     by_type, by_batch = (
@@ -180,6 +183,9 @@ def asw(scored: Scored) -> tuple[float, ...]:
 
 def ari(scored: Scored) -> tuple[float, ...]:
     """Medians over k-means runs on 80% of each type; batches are compared on common types."""
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import adjusted_rand_score
+
     scored.require(types=2)
     common, scores = scored.common(), []
     for seed in range(ARI_REPEATS):

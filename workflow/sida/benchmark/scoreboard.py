@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import f1_score
 
 from sida.benchmark.holdouts import Holdout, as_given, spoiled
 from sida.benchmark.truth import Truth
@@ -131,6 +130,8 @@ class Scoreboard:
 
     def transfer(self, trial: Trial) -> ByType:
         """F1 of the vote."""
+        from sklearn.metrics import f1_score
+
         truth, voted = self._votes(trial)
         names, sizes = np.unique(truth, return_counts=True)
         if not len(names := names[sizes >= FEWEST_TO_SCORE]):

@@ -2,8 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from sklearn.cluster import MiniBatchKMeans
-from sklearn.neighbors import NearestNeighbors
 
 MOST_EXACT_PAIRS = 4e9
 PROBED_REGIONS = 24
@@ -15,6 +13,8 @@ def _approximate(reference: np.ndarray, query: np.ndarray, k: int) -> tuple[np.n
 
     A graph search would lose whole queries here, since well-parted types leave it in pieces.
     """
+    from sklearn.cluster import MiniBatchKMeans
+
     regions = MiniBatchKMeans(int(len(reference) ** 0.5), n_init=1, random_state=0).fit(reference)
     used = np.unique(regions.labels_)
     _, probed = _exact(regions.cluster_centers_[used], query, min(PROBED_REGIONS, len(used)))
@@ -35,6 +35,8 @@ def _approximate(reference: np.ndarray, query: np.ndarray, k: int) -> tuple[np.n
 
 
 def _exact(reference: np.ndarray, query: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    from sklearn.neighbors import NearestNeighbors  # slow to load, and the page needs none
+
     index = NearestNeighbors(n_neighbors=k, algorithm="brute")
     index.fit(np.asarray(reference, dtype=np.float64))
     return index.kneighbors(np.asarray(query, dtype=np.float64))

@@ -12,6 +12,7 @@ from sida.core.comparisons import FEWEST_CELLS, Comparison
 from sida.core.design import NO_BASELINE, NO_SAMPLES, Design
 from sida.core.findings import Findings
 from sida.core.messages import choices, counted, listed
+from sida.labels.hierarchy import lineage
 from sida.labels.tree import build_tree
 
 SMALL_BATCH = 50
@@ -176,26 +177,28 @@ def _check_types(counts: pd.DataFrame, findings: Findings) -> None:
         findings.notes.append(f"Batches without labels: {listed(counts.columns[~labelled])}.")
     if labelled.sum() > 1:
         sizes = counts.T.stack().loc[lambda cells: cells > 0]
-        nodes = build_tree(sizes.to_dict()).nodes  # synonyms tie batches as one name does
+        tree = build_tree(sizes.to_dict())  # synonyms tie batches as one name does
         by_node = sizes.groupby(
-            [[nodes[use] for use in sizes.index], sizes.index.get_level_values(0)]
+            [[tree.nodes[use] for use in sizes.index], sizes.index.get_level_values(0)]
         )
-        _check_confounding(by_node.sum().unstack(fill_value=0), findings)
+        _check_confounding(by_node.sum().unstack(fill_value=0), tree.parents, findings)
 
 
-def _check_confounding(counts: pd.DataFrame, findings: Findings) -> None:
+def _check_confounding(counts: pd.DataFrame, parents: dict[str, str], findings: Findings) -> None:
     present = (counts.to_numpy() > 0).astype(np.float32)
     if len(private := counts.index[present.sum(axis=1) == 1]):
         findings.notes.append(
             f"Types in one batch only, which no method can tell from a batch effect: "
             f"{listed(private, 10)}."
         )
-    groups, group = connected_components(present.T @ present, directed=False)
+    under = np.array([counts.index.isin(lineage(node, parents)) for node in counts.index])
+    groups, group = connected_components(present.T @ under @ present, directed=False)
     if groups > 1:
         apart = counts.columns[group != np.bincount(group).argmax()]
         findings.caveat(
-            f"Confounding: {listed(apart)} and the other batches have no type in common, so labels "
-            "cannot tie them together. If only the names differ, draft a table with `sida labels`."
+            f"Confounding: {listed(apart)} and the other batches have no type in common by name, "
+            "so only expression can tie them together. Check which labels were matched, or draft a "
+            "table with `sida labels`."
         )
     joint = counts.to_numpy() / counts.to_numpy().sum()
     of_types, of_batches, of_both = (
@@ -205,6 +208,6 @@ def _check_confounding(counts: pd.DataFrame, findings: Findings) -> None:
     if mutual > CONFOUNDED * of_types > 0:
         findings.caveat(
             f"Confounding: the batch explains {mutual / of_types:.0%} of the variation in type "
-            f"({mutual:.2f} bits), so methods that mix batches may merge types. Check that each "
-            "type has one spelling, and read the overcorrection scores."
+            f"({mutual:.2f} bits), so methods that mix batches may merge types. Read the "
+            "overcorrection scores."
         )

@@ -78,7 +78,7 @@ def _overcorrected(rows: pd.DataFrame) -> Iterator[Finding]:
     pairs = pd.Series(map(frozenset, rows[["cell_type", "merged_with"]].to_numpy()), rows.index)
     for own in rows[~pairs.duplicated()].itertuples():
         text = {
-            "halved": f"In a test with two names for {own.cell_type}, its halves were pulled apart.",
+            "halved": f"In a test with two names for {own.cell_type}, its halves drew apart.",
             "condition": f"The condition was erased in {own.cell_type}.",
         }.get(
             own.test, f"In a test with labels withheld, {own.cell_type} ran into {own.merged_with}."

@@ -1,8 +1,9 @@
 """Heatmaps of scores."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
@@ -10,22 +11,29 @@ from matplotlib.figure import Figure
 from sida.methods.catalogue import title
 from sida.report.figures import style
 
-MOST_TICKS = 70
+MOST_TICKS = 45
 MOST_NUMBERED_COLUMNS = 16
 
 
-def heatmap(panel: Axes, values: pd.DataFrame, low: float, numbered: bool) -> ScalarMappable:
+def heatmap(
+    panel: Axes, values: pd.DataFrame, low: float, numbered: bool, ticks: int = MOST_TICKS
+) -> ScalarMappable:
     """Values from `low` to 1. The result is what a colour bar needs."""
-    rows, columns = (-(-count // MOST_TICKS) for count in values.shape)
-    named = values.rename(index=style.short, columns=style.short).astype(float)
-    numbers = {"annot": numbered, "fmt": ".2f", "annot_kws": {"size": 5.5}}
-    scale = {"cmap": "viridis", "vmin": low, "vmax": 1, "cbar": False}
-    sns.heatmap(named, xticklabels=columns, yticklabels=rows, ax=panel, **scale, **numbers)
-    panel.set(xlabel="", ylabel="")
-    panel.tick_params(length=0, rotation=0, labelsize=6)
-    for name in panel.get_xticklabels():
-        name.set(rotation=45, ha="right", rotation_mode="anchor")
-    return panel.collections[0]
+    rows, columns = (-(-count // ticks) for count in values.shape)
+    cells = values.to_numpy(dtype=float)
+    image = panel.imshow(cells, "viridis", aspect="auto", interpolation="none", vmin=low, vmax=1)
+    for row, column in np.argwhere(numbered & ~np.isnan(cells)):
+        ink = "black" if cells[row, column] > low + 0.65 * (1 - low) else "white"
+        panel.text(
+            column, row, f"{cells[row, column]:.2f}", c=ink, size=6, ha="center", va="center"
+        )
+    across, down = ([*map(style.short, names)] for names in (values.columns, values.index))
+    slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    panel.set_xticks(range(0, len(across), columns), across[::columns], **slanted)
+    panel.set_yticks(range(0, len(down), rows), down[::rows])
+    panel.tick_params(length=0, labelsize=6)
+    panel.spines[:].set_visible(False)
+    return image
 
 
 @style.styled
@@ -60,9 +68,9 @@ def scoreboard_types(table: pd.DataFrame) -> Figure:
     values = rows.pivot(index="cell_type", columns="method", values="value")[
         rows["method"].unique()
     ]
-    figure, (panel,) = style.panels(1, 1, 0.15 * min(len(values), MOST_TICKS) + 1.0)
-    numbered = values.shape[1] <= MOST_NUMBERED_COLUMNS and len(values) <= MOST_TICKS
-    image = heatmap(panel, values.rename(columns=title), 0, numbered)
+    figure, (panel,) = style.panels(1, 1, 0.15 * len(values) + 1.0)
+    numbered = values.shape[1] <= MOST_NUMBERED_COLUMNS
+    image = heatmap(panel, values.rename(columns=title), 0, numbered, max(values.shape))
     figure.suptitle("Hidden labels recovered from other batches, by type")
     figure.colorbar(image, label="F1", aspect=30)
     return figure

@@ -4,15 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.figure import Figure
 
 from sida.benchmark.metrics import titles
 from sida.methods.catalogue import role, title
 from sida.report.figures import style
-
-BARS = {"errorbar": "sd", "err_kws": {"lw": 0.7, "color": "black"}, "saturation": 1, "width": 0.72}
-DOTS = {"jitter": False, "size": 3.5, "alpha": 0.6, "clip_on": False}
 
 
 def _by_method(
@@ -21,13 +17,17 @@ def _by_method(
     """Bars of the mean and standard deviation, or one dot a row."""
     roles = {method: role(method) for method in table["method"].unique()}
     colours = {method: style.ROLE_COLOURS[name] for method, name in roles.items()}
-    plot, look = (sns.stripplot, DOTS) if dots else (sns.barplot, BARS)
     figure, axes = style.panels(len(scores), 3, 0.16 * len(roles) + 0.5, extra=0.4, share_y=True)
     for panel, score in zip(axes, scores, strict=True):
         rows = table[table["metric"] == score]
-        by_method = {"y": "method", "hue": "method", "order": list(roles), "palette": colours}
-        plot(rows, x="value", legend=False, ax=panel, **by_method, **look)
         summary = rows.groupby("method")["value"].agg(["mean", "std"]).reindex(list(roles))
+        if dots:
+            places, inks = summary.index.get_indexer(rows["method"]), rows["method"].map(colours)
+            panel.scatter(rows["value"], places, 12, inks, alpha=0.6, linewidths=0, clip_on=False)
+        else:
+            means, spreads = summary.fillna(0).to_numpy().T
+            panel.barh(range(len(roles)), means, 0.72, color=[*colours.values()])
+            panel.hlines(range(len(roles)), means - spreads, means + spreads, "black", lw=0.7)
         for row, (mean, sd) in enumerate(summary.fillna({"std": 0}).to_numpy()):
             if np.isnan(mean):
                 panel.text(0.02, row, "does not apply", va="center", color="#777777", size=6)
