@@ -14,7 +14,7 @@ from scipy import sparse
 from designed import RAISED, make_study
 from sida.changes import abundance, differential
 from sida.changes.pseudobulk import pseudobulk
-from sida.changes.study import changes
+from sida.changes.study import changes, comparisons_of
 from sida.core.comparisons import FDR, Comparison
 from sida.core.design import Design
 from sida.core.findings import Findings
@@ -27,10 +27,14 @@ def cells_of(adata, batch="donor", **options):
     return cells_from(adata, batch_key=batch, **keys, **options)[0]
 
 
-def tables_of(adata, batch="donor", types=None, **options):
+def result_of(adata, batch="donor", types=None, **options):
     cells = cells_of(adata, batch, **options)
     labels = np.where(np.isin(cells.labels, types or cells.types), cells.labels, "")
-    return changes(cells.expression, labels).tables
+    return changes(cells.expression, labels, comparisons_of(cells.expression.design))
+
+
+def tables_of(*arguments, **options):
+    return result_of(*arguments, **options).tables
 
 
 def found_in(genes):
@@ -57,8 +61,8 @@ def test_pseudobulks_are_the_sums_of_their_cells(seed):
 
 
 def test_the_raised_genes_are_found_in_the_types_that_respond_and_no_others():
-    tables = tables_of(make_study(levels=("vehicle", "drug")))
-    responses, genes = tables["responses"], tables["differential_expression"]
+    result = result_of(make_study(levels=("vehicle", "drug")))
+    responses, genes = result.responses, result.genes
     assert set(responses["cell_type"][:2]) == {"type0", "type1"}
     assert responses["strength"].iloc[1] > 5 * responses["strength"].iloc[2]
     assert not responses["notes"].str.contains("not measured").any()
@@ -70,8 +74,8 @@ def test_the_raised_genes_are_found_in_the_types_that_respond_and_no_others():
     assert found["log2_fold_change"].median() == pytest.approx(2 / np.log(2), abs=0.1)
     bars = figures.responses(responses).axes[0].patches
     assert [bar.get_width() for bar in bars] == responses["strength"].tolist()
-    first = figures.volcanoes(genes, responses).axes[0]
-    assert set(first.texts[0].get_text().split()) < set(RAISED)
+    named = {text.get_text() for text in figures.volcanoes(result).axes[0].texts}
+    assert named and named < set(RAISED)
 
 
 @pytest.mark.parametrize("paired", [False, True])
@@ -144,14 +148,17 @@ def test_a_study_without_the_condition_changes_none_of_its_tests(paired, conditi
     other.obs["donor"] = "x" + other.obs["donor"]
     other.obs["cell_type"] = other.obs["cell_type"].replace("type3", "type4")
     both = ad.concat({"own": own, "other": other}, label="study", index_unique="-")
-    alone, joined = tables_of(own[:, :50]), tables_of(both[:, :50], study_key="study")
+    alone, joined = (
+        tables_of(own[:, :50]),
+        (result := result_of(both[:, :50], study_key="study")).tables,
+    )
     for name in ("differential_expression", "abundance"):
         rows = joined[name].query("condition == 'drug'")
         assert rows["p_value"][rows["cell_type"] == "type4"].isna().all()
         np.testing.assert_allclose(rows["p_value"].dropna(), alone[name]["p_value"].dropna(), 1e-3)
     if conditions == ["ctrl"]:
         assert joined["abundance"]["notes"].str.contains("Left out.*'xd5ctrl").all()
-        (panel,) = figures.abundance(joined["abundance_by_sample"]).axes
+        (panel,) = figures.every(result, None)["abundance"].axes
         assert sum(len(dots.get_offsets()) for dots in panel.collections) == 8 * 4
 
 
@@ -210,7 +217,9 @@ def test_the_page_says_outside_its_tables_why_a_type_was_not_tested():
     page = jinja2.Environment(loader=loader).get_template("changes.html")
     blank = dict.fromkeys(["figure", "listing"], lambda *_, **__: "")
     tables = tables_of(make_study(), types=["type0", "type1"], values="normalised")
-    text = page.render(tables=tables, config={}, fdr=FDR, **blank).partition("<details>")[0]
+    text = page.render(tables=tables, config={"methods": []}, fdr=FDR, **blank).partition(
+        "<details>"
+    )[0]
     assert "(drug): not tested, as its values are not counts" in text
 
 
@@ -254,10 +263,9 @@ def test_a_type_that_vanishes_is_found_and_one_of_a_few_cells_is_not_tested():
     ],
 )
 def test_too_few_samples_or_a_design_in_doubt_give_a_reason_and_no_number(study, batch, reason):
-    tables = tables_of(make_study(**study), batch)
+    tables = (result := result_of(make_study(**study), batch)).tables
     for name, column in (("responses", "strength"), ("abundance", "p_value")):
         assert len(tables[name]) and tables[name][column].isna().all()
         assert tables[name]["reason"].str.contains(reason).all()
-    assert not figures.volcanoes(tables["differential_expression"], tables["responses"]).axes
-    assert not figures.responses(tables["responses"]).axes
-    assert figures.abundance(tables["abundance_by_sample"]).axes
+    drawn = [name for name, figure in figures.every(result, None).items() if figure.axes]
+    assert drawn == ["abundance"]

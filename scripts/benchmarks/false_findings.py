@@ -95,15 +95,17 @@ def changed_types(expression: Any, labels: np.ndarray) -> pd.Series:
     return table.reindex(columns=["adjusted_p_value"])["adjusted_p_value"].dropna() < FDR
 
 
-def changed_genes(expression: Any, labels: np.ndarray, name: str) -> pd.DataFrame:
+def changed_genes(expression: Any, labels: np.ndarray, name: str, peer: bool) -> pd.DataFrame:
     """Whether each gene that was tested was found, by sida and by plain PyDESeq2."""
-    bulk, tables = changes(expression, np.where(labels == name, name, ""))
-    found = tables["differential_expression"].set_index("gene")["adjusted_p_value"]
-    if found.empty:
-        return pd.DataFrame()
-    bulk = bulk[bulk.obs["cells"] >= FEWEST_CELLS, found.index]
+    result = changes(
+        expression, np.where(labels == name, name, ""), Comparison.all_of(expression.design)
+    )
+    found = result.genes.set_index("gene")["adjusted_p_value"]
+    if found.empty or not peer:
+        return pd.DataFrame({"sida": found < FDR} if len(found) else {})
+    bulk = result.pseudobulk[result.pseudobulk.obs["cells"] >= FEWEST_CELLS, found.index]
     obs, design = bulk.obs.assign(donor=bulk.obs["sample"].str.split(" ").str[0]), "~ condition"
-    if tables["responses"]["adjusted_for"].str.contains("sample").any():
+    if result.responses["adjusted_for"].str.contains("sample").any():
         obs, design = obs[obs["donor"].duplicated(keep=False)], "~ donor + condition"
     counts = bulk.to_df().loc[obs.index]
     fit = DeseqDataSet(counts=counts, metadata=obs, design=design, n_cpus=1, quiet=True)
@@ -113,17 +115,17 @@ def changed_genes(expression: Any, labels: np.ndarray, name: str) -> pd.DataFram
     return pd.DataFrame({"sida": found, "PyDESeq2": plain.results_df["padj"]}) < FDR
 
 
-def null(controls: ad.AnnData, seed: int) -> dict[str, float]:
+def null(controls: ad.AnnData, seed: int, peer: bool) -> dict[str, float]:
     study = draw(controls, seed)
     name, cells = testable(study, np.random.default_rng([seed, 1])), read(study)
     types = changed_types(*cells)
-    genes = changed_genes(*cells, name) if name else pd.DataFrame()
+    genes = changed_genes(*cells, name, peer) if name else pd.DataFrame()
     found = {f"any gene, {test}": float(own.any()) for test, own in genes.items()}
     found |= {"any abundance": float(types.any()) if len(types) else np.nan}
     return found | {"genes": len(genes) or np.nan, "types": len(types)}
 
 
-def planted(controls: ad.AnnData, seed: int) -> dict[str, float]:
+def planted(controls: ad.AnnData, seed: int, peer: bool) -> dict[str, float]:
     """A planted change that was not tested counts as missed."""
     study, rng, found = draw(controls, seed), np.random.default_rng([seed, 1]), {}
     if not (name := testable(study, rng)):
@@ -134,7 +136,7 @@ def planted(controls: ad.AnnData, seed: int) -> dict[str, float]:
         thinned = np.where(own & (rng.random(len(own)) >= left), "", labels)
         found[f"type at {left}"] = float(changed_types(expression, thinned).get(name, False))
     truth = plant_genes(study, name, rng)
-    for test, genes in changed_genes(*read(study), name).items():
+    for test, genes in changed_genes(*read(study), name, peer).items():
         genes = genes.reindex(truth.index, fill_value=False)
         found |= {f"gene at {left}, {test}": genes[truth == left].mean() for left in LEFT}
         found[f"false share, {test}"] = genes[truth == 1].sum() / max(genes.sum(), 1)
@@ -147,13 +149,14 @@ def main() -> None:
     parser.add_argument("--null", type=int, default=240, help="studies with no change")
     parser.add_argument("--planted", type=int, default=48, help="studies with planted changes")
     parser.add_argument("--seed", type=int, default=12_000, help="that of the first study")
+    parser.add_argument("--no-peer", dest="peer", action="store_false", help="skip plain PyDESeq2")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     controls = ad.read_h5ad(arguments.data / "kang_conditions" / "ctrl.h5ad")
     seeds = itertools.count(arguments.seed)
     for part in (null, planted):
         own = [*itertools.islice(seeds, getattr(arguments, part.__name__))]
-        table = pd.DataFrame([part(controls, seed) for seed in own])
+        table = pd.DataFrame([part(controls, seed, arguments.peer) for seed in own])
         layouts = pd.DataFrame([LAYOUTS[seed % len(LAYOUTS)] for seed in own])
         parts = [table.groupby(layouts[column]).mean() for column in layouts]
         summary = pd.concat([table.agg(["count", "mean"]), *parts]) if own else table

@@ -4,6 +4,9 @@ Büttner 2019:
   cite: Büttner et al. 2019, Nature Methods
   title: A test metric for assessing single-cell RNA-seq batch correction
   doi: 10.1038/s41592-018-0254-1
+Dann 2021:
+  cite: Dann et al. 2021, Nature Biotechnology
+  title: Differential abundance testing on single-cell data using k-nearest neighbor graphs
 Dawid 1979:
   cite: Dawid and Skene 1979, Applied Statistics
   title: Maximum likelihood estimation of observer error-rates using the EM algorithm

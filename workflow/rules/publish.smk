@@ -26,7 +26,9 @@ rule provenance:
         # These tables change with the queries and the gene sets, whose checksums are taken here.
         later=lambda wildcards: expand(
             f"{TABLES}/{{name}}.tsv",
-            name=sorted({"queries", "enrichment"} & set(contents.tables(study(wildcards)))),
+            name=sorted(
+                {"queries", "enrichment", "gene_sets"} & set(contents.tables(study(wildcards)))
+            ),
             **wildcards,
         ),
     output:

@@ -1,6 +1,7 @@
 """Test what the condition changed, with samples as the replicates."""
 
-from sida.changes.study import changes
+from sida.benchmark.enrichment import read_gmt
+from sida.changes.study import changes, comparisons_of
 from sida.io.h5ad import write_h5ad
 from sida.io.tables import write_tsv
 from sida.pipeline import atlas, store
@@ -9,13 +10,19 @@ from sida.report.figures import changes as figures
 from sida.report.figures import style
 
 with job(snakemake):
-    cells, out = store.load_cells(snakemake.input.cells), snakemake.output
-    types = atlas.tested_types(cells, snakemake.input.fit)
-    bulk, tables = changes(cells.expression, types, snakemake.threads)
-    write_h5ad(bulk, out.pseudobulk)
-    for name, table in tables.items():
+    given, params, out = snakemake.input, snakemake.params, snakemake.output
+    cells = store.load_cells(given.cells)
+    result = changes(
+        cells.expression,
+        atlas.tested_types(cells, given.fit if params.labels == "inferred" else ""),
+        comparisons_of(cells.expression.design, params.trend),
+        store.load_embedding(given.fit) if given.fit else None,
+        read_gmt(params.gene_sets) if params.gene_sets else (),
+        params.seed,
+    )
+    write_h5ad(result.pseudobulk, out.pseudobulk)
+    for name, table in result.tables.items():
         write_tsv(table, out[name])
-    genes, responses = tables["differential_expression"], tables["responses"]
-    style.save(figures.responses(responses), out.responses_figure)
-    style.save(figures.volcanoes(genes, responses), out.genes_figure)
-    style.save(figures.abundance(tables["abundance_by_sample"]), out.abundance_figure)
+    layout = store.load_embedding(given.layout[0]) if given.layout else None
+    for name, figure in figures.every(result, layout).items():
+        style.save(figure, out[f"{name}_figure"])

@@ -12,14 +12,18 @@ from sida.version import VERSION as __version__
 if TYPE_CHECKING:
     from sida import datasets, pl
     from sida.api import evaluate, integrate
+    from sida.changes.api import compare
+    from sida.changes.result import Changes
     from sida.labels.terms import terms
     from sida.model.reference import Reference
 
 __all__ = [
+    "Changes",
     "InputError",
     "InputWarning",
     "Reference",
     "__version__",
+    "compare",
     "datasets",
     "evaluate",
     "integrate",
@@ -27,6 +31,8 @@ __all__ = [
     "terms",
 ]
 _HOMES = {
+    "Changes": "sida.changes.result:Changes",
+    "compare": "sida.changes.api:compare",
     "datasets": "sida.datasets",
     "evaluate": "sida.api:evaluate",
     "integrate": "sida.api:integrate",

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from sida.commands import (
     check,
+    compare,
     export,
     extend,
     fetch,
@@ -29,6 +30,7 @@ COMMANDS = {
     "check": check,
     "labels": labels,
     "integrate": integrate,
+    "compare": compare,
     "map": map_query,
     "extend": extend,
     "export": export,

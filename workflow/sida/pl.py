@@ -14,9 +14,10 @@ from sida.core.measured import measured_in
 from sida.core.messages import choices
 from sida.harmonise.values import counts_slot, linear_values
 from sida.report.figures import types as figures
+from sida.report.figures.changes import abundance, states, volcano
 from sida.report.types import Types
 
-__all__ = ["labels", "markers", "tree"]
+__all__ = ["abundance", "labels", "markers", "states", "tree", "volcano"]
 
 
 def _fitted(adata: AnnData) -> tuple[Types, str]:

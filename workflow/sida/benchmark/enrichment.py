@@ -1,6 +1,6 @@
-"""Gene sets that are over-represented among a classifier's key genes."""
+"""Gene sets that are over-represented among the leading genes of a ranking."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,24 +71,36 @@ def _test(hits: Sequence[str], sets: Sequence[GeneSet], background: int) -> pd.D
     )
 
 
+def tested_sets(gene_sets: Sequence[GeneSet], genes: Iterable[str]) -> list[GeneSet]:
+    """Each set's part among these genes, if its size is within bounds."""
+    background = frozenset(gene.upper() for gene in genes)
+    within = (GeneSet(s.term, s.description, s.genes & background) for s in gene_sets)
+    return [each for each in within if SMALLEST_SET <= len(each.genes) <= LARGEST_SET]
+
+
+def check_sets(gene_sets: Sequence[GeneSet], genes: Sequence[str], whose: str) -> None:
+    if not tested_sets(gene_sets, genes):
+        raise InputError(
+            f"No gene set holds {SMALLEST_SET} to {LARGEST_SET} of {whose} genes, such as "
+            f"{genes[0]}. Use a GMT file that names genes as the data do."
+        )
+
+
+def best_terms(hits: Sequence[str], tested: Sequence[GeneSet], background: int) -> pd.DataFrame:
+    """Benjamini-Hochberg's correction is over all of the `tested_sets`."""
+    table = _test(hits, tested, background)
+    return table[table["overlap"] > 0].sort_values(["p_value", "term"]).head(TERMS)
+
+
 def enrich(ranking: pd.DataFrame, gene_sets: Sequence[GeneSet], top: int = TOP) -> pd.DataFrame:
     """The best terms for the `top` genes of each method and type, in rankings from `rank_genes`.
 
-    A method's background is all its ranked genes, and a set is tested if its size there is within
-    bounds. Benjamini-Hochberg's correction is over all sets tested for one method and type.
+    A method's background is all its ranked genes.
     """
     tables = {}
     for method, ranked in ranking.groupby("method", sort=False):
-        background = frozenset(gene.upper() for gene in ranked["gene"].unique())
-        within = (GeneSet(s.term, s.description, s.genes & background) for s in gene_sets)
-        tested = [each for each in within if SMALLEST_SET <= len(each.genes) <= LARGEST_SET]
-        if not tested:
-            raise InputError(
-                f"No gene set holds {SMALLEST_SET} to {LARGEST_SET} of {method}'s genes, such as "
-                f"{ranked['gene'].iloc[0]}. Use a GMT file that names genes as the data do."
-            )
+        check_sets(gene_sets, genes := ranked["gene"].unique(), f"{method}'s")
+        tested, background = tested_sets(gene_sets, genes), ranked["gene"].str.upper().nunique()
         for cell_type, best in ranked[ranked["rank"] <= top].groupby("cell_type", sort=False):
-            table = _test(list(best["gene"]), tested, len(background))
-            found = table[table["overlap"] > 0].sort_values(["p_value", "term"])
-            tables[method, cell_type] = found.head(TERMS)
+            tables[method, cell_type] = best_terms(list(best["gene"]), tested, background)
     return pd.concat(tables, names=["method", "cell_type"]).droplevel(-1).reset_index()

@@ -6,10 +6,9 @@ grows, every other's share falls, so the median type's change is taken out (Zhou
 
 import numpy as np
 import pandas as pd
-from pydeseq2.utils import fit_alpha_mle, irls_solver, nb_nll
 from scipy import stats
 
-from sida.changes.differential import standard_errors
+from sida.changes.regression import dispersions_of, fit, misfit, with_adjusted
 from sida.core.comparisons import FEWEST_CELLS, Comparison
 
 FEWEST_TYPES = 3
@@ -30,21 +29,23 @@ def by_sample(bulk_obs: pd.DataFrame) -> pd.DataFrame:
 class _Fit:
     """One type's counts, in the samples of a comparison."""
 
-    def __init__(self, cells: np.ndarray, sizes: np.ndarray, model: np.ndarray) -> None:
-        self.cells, self.sizes, self.model = cells, sizes, model
-        means = irls_solver(cells, sizes, model, FIRST_DISPERSION, LEAST_MEAN)[1].clip(LEAST_MEAN)
-        self.dispersion = fit_alpha_mle(cells, model, means, FIRST_DISPERSION, *DISPERSIONS)[0]
-        found, self.means = irls_solver(cells, sizes, model, self.dispersion, LEAST_MEAN)[:2]
-        self.change = found[1] / np.log(2)
-        self.error = standard_errors(model, self.means[:, None], np.array(self.dispersion))[0]
-        self.expected = np.bincount(model[:, 1] > 0, sizes).min() * cells.sum() / sizes.sum()
+    def __init__(self, cells: np.ndarray, sizes: np.ndarray, comparison: Comparison) -> None:
+        self.cells, self.sizes, self.model = cells[:, None], sizes, comparison.model()[0]
+        first = np.full(1, FIRST_DISPERSION)
+        means = fit(self.cells, sizes, self.model, first, LEAST_MEAN)[1].clip(LEAST_MEAN)
+        self.dispersion = dispersions_of(self.cells, means, self.model, DISPERSIONS, first)
+        found, self.means, _, variances = fit(
+            self.cells, sizes, self.model, self.dispersion, LEAST_MEAN
+        )
+        self.change, self.error = found[1, 0] / np.log(2), variances[1, 0] ** 0.5 / np.log(2)
+        self.expected = np.bincount(comparison.treated, sizes).min() * cells.sum() / sizes.sum()
 
     def against(self, median: float, variance: float) -> dict[str, float]:
         """An F test of the likelihood ratio, against a change that has its own `variance`."""
         treated, reduced = self.model[:, 1], np.delete(self.model, 1, axis=1)
         offsets = self.sizes * 2 ** (median * treated)
-        null = irls_solver(self.cells, offsets, reduced, self.dispersion, LEAST_MEAN)[1]
-        worse, best = (nb_nll(self.cells, means, self.dispersion) for means in (null, self.means))
+        null = fit(self.cells, offsets, reduced, self.dispersion, LEAST_MEAN)[1]
+        worse, best = (misfit(self.cells, each, self.dispersion)[0] for each in (null, self.means))
         ratio = 2 * (worse - best) / (1 + variance / self.error**2)
         return {
             "log2_fold_change": self.change - median,
@@ -64,25 +65,23 @@ def tests(shares: pd.DataFrame, comparison: Comparison) -> pd.DataFrame:
         for column, values in typed.design.crossed.items():
             found = values @ (cells[typed.samples] @ values[typed.samples]) > 0
             own = own.only(found, f"no sample with the same {column!r} has this type")
-        means = pd.Series(cells[own.samples] / sizes[own.samples]).groupby(own.treated).mean()
-        shown = {"share": means.get(True, np.nan), "baseline_share": means.get(False, np.nan)}
+        means = pd.Series(cells[own.samples] / sizes[own.samples]).groupby(own.tested).mean()
+        shown = {"share": means.get(1.0, np.nan), "baseline_share": means.get(0.0, np.nan)}
         rows[name] = row = own.row() | shown | {"sample": table.index[own.samples]}
         if not row["reason"] and cells[own.samples].sum() < FEWEST_CELLS:
             row["reason"] = f"the samples have fewer than {FEWEST_CELLS} such cells in all"
         if not row["reason"]:
-            fits[name] = _Fit(cells[own.samples], sizes[own.samples], own.model()[0])
-    common = [(fit.change, fit.error**2) for fit in fits.values() if fit.expected >= LEAST_EXPECTED]
-    for name, fit in fits.items():
+            fits[name] = _Fit(cells[own.samples], sizes[own.samples], own)
+    common = [(f.change, f.error**2) for f in fits.values() if f.expected >= LEAST_EXPECTED]
+    for name, fitted in fits.items():
         if len(common) < FEWEST_TYPES:
             rows[name]["reason"] = f"a test needs {FEWEST_TYPES} common types as its reference"
         else:
             # The median is itself uncertain, by about π / 2n of a usual type's variance.
             median, variance = np.median(common, axis=0)
-            rows[name] |= fit.against(median, np.pi / 2 * variance / len(common))
+            rows[name] |= fitted.against(median, np.pi / 2 * variance / len(common))
             note = f"The median type's share changed {2**median:.2f}-fold, which is taken out."
             rows[name]["notes"] = f"{rows[name]['notes']} {note}".strip()
-    table = pd.DataFrame.from_dict(rows, orient="index")
-    if "p_value" in table:
-        judged = table["p_value"].dropna()
-        table.loc[judged.index, "adjusted_p_value"] = stats.false_discovery_control(judged)
-    return table.reset_index(names="cell_type")
+    return with_adjusted(pd.DataFrame.from_dict(rows, orient="index")).reset_index(
+        names="cell_type"
+    )

@@ -9,6 +9,7 @@ from sida.core.errors import InputError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_file_or_config(parser)
+    options.add_covariates(parser)
     parser.add_argument("--labels", type=Path, metavar="FILE", help="a label table to apply first")
 
 

@@ -13,6 +13,7 @@ from sida.io.sheet import LISTS, READING
 INPUT = "h5ad, zarr, 10x, Matrix Market, loom, h5mu, R, or a table"
 CELL_COLUMNS = ("batch", "label", "condition", "sample", "study")
 KEYWORDS = {name: f"{name}_key" for name in CELL_COLUMNS} | {"labels": "label_table"}
+KEYWORDS |= {"covariate": "covariate_key"}
 ALIKE: tuple[str, ...] = ("baseline", "tissue", "layer", "values", "gene_column", "orthologues")
 ALIKE += ("key_added", "as_batch", "align", "method", "seed", "umap", "device")
 KEYWORDS |= {name: name for name in ALIKE}
@@ -66,7 +67,8 @@ def reading(arguments: argparse.Namespace) -> dict[str, Any]:
     given = {key: getattr(arguments, key) for key in READING}
     if "study" in arguments:
         named = (getattr(arguments, name, None) for name in CELL_COLUMNS[1:])
-        given |= {"slot": arguments.layer, "cell_columns": [*(arguments.batch or ()), *named]}
+        several = [*(arguments.batch or ()), *(getattr(arguments, "covariate", None) or ())]
+        given |= {"slot": arguments.layer, "cell_columns": [*several, *named]}
     return {key: value for key, value in given.items() if value not in (None, "auto")}
 
 
@@ -109,6 +111,15 @@ def add_columns(parser: argparse.ArgumentParser, required: bool, design: bool = 
         parser.add_argument(
             "--baseline", metavar="NAME", help="the condition that the others are compared with"
         )
+
+
+def add_covariates(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--covariate",
+        action="append",
+        metavar="COL",
+        help="a column that the tests adjust for, such as age or sex; repeat it for several",
+    )
 
 
 def chosen_studies(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -38,6 +38,7 @@ ANSWERS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", metavar="IN", help=options.INPUT)
     options.add_columns(parser, required=True)
+    options.add_covariates(parser)
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="DIR")
     parser.add_argument("--labels", type=Path, metavar="FILE", help="a label table to apply first")
     parser.add_argument(
@@ -72,6 +73,7 @@ def _sheet(arguments: argparse.Namespace) -> str:
     row = {"dataset": _name(arguments.input), "path": _absolute(arguments.input)}
     row |= {f"{key}_column": getattr(arguments, key) for key in options.CELL_COLUMNS}
     row |= {"batch_column": "|".join(arguments.batch), "slot": arguments.layer}
+    row |= {"covariate_column": "|".join(arguments.covariate or ())}
     row |= {key: getattr(arguments, key) for key in (*READING, "values", "gene_column")}
     row |= {key: _absolute(row[key]) for key in LISTS}
     given = {key: escape_formula(value) for key, value in row.items() if value}

@@ -39,21 +39,25 @@ def _effects(
     A trend is a straight line, unless the conditions stand out more as unrelated groups.
     """
     means, sizes = design.sample_means(judged, weights)
-    classes = _distinct(design, means, sizes)
-    grouped = classes[design.conditions]
-    moved = design.sample_means(measured, weights)[0]
-    found, groups = (design.effects(each, sizes, grouped) for each in (moved, means))
-    cells = np.bincount(grouped, sizes)[found.levels]
-    offsets = np.zeros((len(classes), measured.shape[1]), dtype=np.float32)
-    offsets[found.levels] = found.means - cells @ found.means / (cells.sum() + TINY)
-    if design.scores is not None:
-        line = design.effects(means, sizes, trend=True)
-        if line.freedom and line.replicated() > groups.replicated() * bool(groups.freedom):
-            along = between_ends(design.scores) @ design.effects(moved, sizes, trend=True).means
-            cells = np.bincount(design.conditions, sizes)
-            along -= np.average(along, axis=0, weights=cells)
-            return along.astype(np.float32), line.replicated(), float(cells.sum() - cells.max())
-    return offsets[classes], groups.replicated(), float(cells.sum() - cells.max())
+    moved, ways = design.sample_means(measured, weights)[0], []
+    if design.scores is not None and (line := design.effects(means, sizes, trend=True)).freedom:
+        ends = design.effects(moved, sizes, trend=True).means
+        if len(ends) > 1:
+            places = between_ends(design.scores) @ ends
+            places -= np.average(places[design.conditions], axis=0, weights=sizes)
+            ways.append((line.replicated(), places, design.conditions))
+    if not ways or 2 * len(design.levels) <= len(design.names):  # as groups, they need replicates
+        grouped = (classes := _distinct(design, means, sizes))[design.conditions]
+        found, places = (
+            design.effects(moved, sizes, grouped),
+            np.zeros((len(classes), len(moved.T))),
+        )
+        cells = np.bincount(grouped, sizes)[found.levels]
+        places[found.levels] = found.means - cells @ found.means / (cells.sum() + TINY)
+        ways.append((design.effects(means, sizes, grouped).replicated(), places[classes], grouped))
+    share, offsets, grouped = max(ways, key=lambda way: way[0])
+    cells = np.bincount(grouped, sizes)
+    return offsets.astype(np.float32), share, float(cells.sum() - cells.max())
 
 
 class Kept(NamedTuple):

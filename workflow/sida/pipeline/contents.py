@@ -15,7 +15,7 @@ TABLE_FIGURES = {  # each is drawn by the rule that makes its table
     "metrics": ("metrics", "robustness"),
     "mapping": ("mapping", "mapping_means"),
     "classification": ("classification", "classification_by_type"),
-    "responses": ("responses", "differential_expression", "abundance"),
+    "responses": ("responses", "differential_expression", "abundance", "states"),
     "markers": ("markers",),
     "composition": ("composition",),
     "study_labels": ("tree", "label_types"),
@@ -183,6 +183,7 @@ def tables(study: Study) -> list[str]:
         names += ["metrics", "metrics_wide", "metrics_by_seed"]
     if study["conditions"]:
         names += ["responses", "differential_expression", "abundance", "abundance_by_sample"]
+        names += ["gene_sets", "states"]
     if on_scoreboard(study):
         names += ["scoreboard", "scoreboard_by_seed", "scoreboard_by_type", "overcorrection"]
         names += ["verdict", *["scib"] * study["scoreboard"]["scib"]]

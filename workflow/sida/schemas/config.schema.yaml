@@ -86,6 +86,10 @@ $defs:
       description: The condition that the others are compared with. It need not be given if the column is ordered, or exactly one condition is a plain control, such as `ctrl` or `healthy`.
       type: [string, "null"]
       default: null
+    trend:
+      description: Whether the conditions are tested as one trend, or each against the baseline. By default they are a trend if their column is numeric or ordered, with three values or more.
+      type: [boolean, "null"]
+      default: null
     tested_labels:
       description: The types within which a condition is tested. `given` is your own labels. `inferred` is `inferred_label`, which also covers unlabelled cells and joins the studies' names; it needs `sida_plus` with labels.
       enum: [given, inferred]
@@ -182,7 +186,7 @@ $defs:
           type: boolean
           default: true
         gene_sets:
-          description: Path or URL of a GMT file, to test the key genes for enrichment.
+          description: Path or URL of a GMT file, to test the key genes for enrichment, and the genes that a condition changed.
           type: string
         gene_sets_checksum:
           description: SHA-256 or MD5 of that URL's file.
