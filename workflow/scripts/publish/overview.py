@@ -24,5 +24,5 @@ with job(snakemake):
         style.save(
             draw(types).figure if types.parents else style.notice("No cell has a type."), paths
         )
-    style.save(figures.markers(markers), out.markers_figure)
+    style.save(figures.markers(markers, types), out.markers_figure)
     style.save(figures.composition(composition, types.palette), out.composition_figure)

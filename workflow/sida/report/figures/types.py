@@ -20,7 +20,7 @@ from sida.report.figures import style
 from sida.report.types import DOUBTED, MATCHED, Types
 
 LINE, INDENT, GAP = 0.14, 0.11, 0.16
-MOST_STUDIES, MOST_BATCHES, TYPES_IN_PANEL = 24, 60, 16
+MOST_STUDIES, MOST_BATCHES, MOST_DOTTED, TYPES_IN_PANEL = 24, 60, 96, 16
 SMALLEST_SHARE, WHOLE_SHARE, LETTERS_ACROSS = 0.1, 0.95, 140
 SAME = "●"
 INKS = {DOUBTED: "#c43c00", MATCHED: "#0060b0"}
@@ -111,7 +111,12 @@ def labels(types: Types, ax: Axes | None = None) -> Axes:
     written: dict[str, Any] = {"va": "center", "size": style.TEXT, "in_layout": False}
     for name, text in names.items():
         ax.text(x[name], y[name], text, **written)
-    for own in entries.itertuples():
+    plain = (entries["text"] == SAME) & ~entries["how"].isin(INKS)
+    own = entries[plain]  # as one artist, since many batches give thousands
+    ax.scatter(
+        starts[own["study"]] + 0.04, y[own["type"]] + own["line"].to_numpy(), 22, "black", lw=0
+    )
+    for own in entries[~plain].itertuples():
         ink = INKS.get(own.how, "black")
         ax.text(starts[own.study], y[own.type] + own.line, own.text, color=ink, **written)
     ax.set(xlim=(-0.03, right), ylim=(heights.sum() - 0.5, -0.5), frame_on=False, yticks=[])
@@ -162,16 +167,19 @@ def dots(found: Markers, names: Sequence[str], genes: int, ax: Axes | None = Non
 
 
 @style.styled
-def markers(found: Markers) -> Figure:
+def markers(found: Markers, types: Types) -> Figure:
     """In panels of a few types each, in the order of the tree, so that every name can be read."""
-    if not len(names := found.table["marker_of"].unique()):
+    if not len(every := found.table["marker_of"].unique()):
         return style.notice("Marker genes take two types.")
+    largest = types.counts.sum(axis=1)[every].nlargest(MOST_DOTTED)
+    names = [name for name in every if name in largest]
     parts = np.array_split(names, -(-len(names) // TYPES_IN_PANEL))
     figure, axes = style.panels(len(parts), 1, 1.15 * LINE * len(parts[0]) + 1.1)
     figure.set_figwidth(max(style.WIDTH, _dots_width(3 * len(parts[0]), names)))
     for part, panel in zip(parts, axes, strict=True):
         dots(found, list(part), 3, panel)
-    figure.suptitle("Marker genes of each type")
+    some = f"the {len(names)} largest types. The table has all {len(every):,}"
+    figure.suptitle(f"Marker genes of {some if len(names) < len(every) else 'each type'}")
     return figure
 
 
@@ -182,9 +190,9 @@ def composition(table: pd.DataFrame, palette: Mapping[str, str]) -> Figure:
     shown = sizes.nlargest(MOST_BATCHES).sort_index()
     shares = cells.loc[shown.index, [name for name in palette if name in cells]].div(shown, axis=0)
     figure, (panel,) = style.panels(1, 1, LINE * len(shown) + 0.5)
-    rows, columns = np.nonzero(values := shares.to_numpy())
-    starts, colours = values.cumsum(axis=1) - values, [*map(palette.get, shares.columns[columns])]
-    panel.barh(rows, values[rows, columns], 0.85, starts[rows, columns], color=colours)
+    colours = [palette[name] for name in shares]
+    for row, own in enumerate(shares.to_numpy()):
+        panel.broken_barh(np.c_[own.cumsum() - own, own], (row - 0.42, 0.84), facecolors=colours)
     names = [
         f"{style.short(batch if study in batch else f'{study}: {batch}')} ({count:,})"
         for (study, batch), count in shown.items()
