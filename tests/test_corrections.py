@@ -268,3 +268,12 @@ def test_populations_of_two_rounds_and_of_several_rows_keep_their_names(monkeypa
 def test_a_shallower_tree_leaves_no_level_of_the_last_run(first):
     flat = again(first, {name: f"kind {name[::-1]}x" for name in first.obs["cell_type"].dropna()})
     assert list(flat.obs.filter(like="inferred_level")) == ["inferred_level_1"]
+
+
+def test_a_round_replaces_the_last_ones_umap_but_not_the_users():
+    cells = blood()
+    cells.obsm["X_umap"] = np.zeros((len(cells), 2))
+    for seed in (0, 1):
+        sida.integrate(cells, "batch", "cell_type", seed=seed, umap=True)
+    assert set(cells.obsm) == {"X_sida_plus", "X_umap", "X_umap_input"}
+    assert not cells.obsm["X_umap_input"].any()

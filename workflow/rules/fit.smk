@@ -80,39 +80,20 @@ rule training_tables:
         "../scripts/publish/training_tables.py"
 
 
-rule conclusions:
-    """The label table to edit and give back, and what has changed since this rule last ran."""
+rule label_tables:
+    """What was made of the labels, as a table to edit too, and what has changed since this rule last ran."""
     input:
         cells=CELLS,
         fit=reference_fit,
     output:
         labels=table_file("labels", "Data"),
         as_written=f"{RESULTS}{AS_WRITTEN}",
-        changes=table_file("since_last_run", "Data"),
-    log:
-        f"{LOGS}/conclusions.log",
-    conda:
-        env()
-    resources:
-        mem_mb=memory(1),
-        runtime=minutes(),
-    params:
-        labels=option("labels"),
-        code=code("conclusions"),
-    script:
-        "../scripts/conclusions.py"
-
-
-rule label_tables:
-    input:
-        cells=CELLS,
-        embedding=reference_fit,
-    output:
         doubted=table_file("doubted_labels", "Data"),
         label_types=table_file("label_types", "Data"),
         tree=table_file("tree", "Data"),
         related_types=table_file("related_types", "Data"),
         populations=table_file("atlas_populations", "Data"),
+        changes=table_file("since_last_run", "Data"),
     log:
         f"{LOGS}/label_tables.log",
     conda:
@@ -121,6 +102,7 @@ rule label_tables:
         mem_mb=memory(1),
         runtime=minutes(),
     params:
+        labels=option("labels"),
         code=code("publish/label_tables"),
     script:
         "../scripts/publish/label_tables.py"

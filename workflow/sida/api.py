@@ -62,19 +62,28 @@ def _make_way(adata: AnnData, run: str, key: str, columns: Collection[str]) -> N
                 del adata.obs[column]
 
 
+def _last(adata: AnnData, run: str) -> Mapping[str, Any]:
+    """The record of an earlier run of this name, or an empty one."""
+    earlier = adata.uns.get("sida")
+    last = earlier.get(run) if isinstance(earlier, Mapping) else None
+    return last if isinstance(last, Mapping) else {}
+
+
 def _rounds(
-    adata: AnnData, run: str, cells: Cells, result: Result, declared: Mapping[str, Any]
+    adata: AnnData,
+    last: Mapping[str, Any],
+    cells: Cells,
+    result: Result,
+    declared: Mapping[str, Any],
 ) -> dict[str, pd.DataFrame]:
-    """The label table to edit, and what differs from the run of this name that `adata` holds."""
-    key, earlier = declared["label_key"], adata.uns.get("sida")
+    """The label table to edit, and what differs from the `last` run."""
+    key = declared["label_key"]
     obs = cells.obs.assign(
         **result.annotations,
         original_label=label_column(adata.obs, key, "adata") if key else constant("", len(cells)),
         cell_type=cells.label_column,
     )
     table = read_label_table(declared["label_table"], Findings())
-    last = earlier.get(run) if isinstance(earlier, Mapping) else None
-    last = last if isinstance(last, Mapping) else {}
     had = "tree" in last and "inferred_label" in set(last.get("columns", ())) & set(adata.obs)
     before = (adata.obs["inferred_label"], last["tree"]) if had else None
     return {
@@ -221,9 +230,9 @@ def integrate(
         f"{name}_{key_added or method}" if name in design + declared["batch_key"] else name: values
         for name, values in result.annotations.items()
     }
-    tables = result.tables
+    tables, last = result.tables, _last(adata, key_added or method)
     if "tree" in tables:
-        tables = tables | _rounds(adata, key_added or method, cells, result, declared)
+        tables = tables | _rounds(adata, last, cells, result, declared)
     _make_way(adata, key_added or method, key, notes.keys() - {label_key})
     add_entry(adata.obsm, key, result.embedding, "obsm")
     add_columns(adata.obs, notes)
@@ -232,10 +241,12 @@ def integrate(
     keys |= {"baseline": cells.expression.baseline or "", "tissue": tissue or ""}
     record = {"version": VERSION, **keys, "seed": seed, "settings": configured}
     record |= {"losses": result.losses, **tables, "columns": list(notes)}
-    record |= {"notes": findings.notes, "warnings": findings.warnings}
+    record |= {"notes": findings.notes, "warnings": findings.warnings, "umap": umap}
     if umap:
         from sida.report.figures.layout import layout
 
+        if last.get("umap"):
+            adata.obsm.pop("X_umap", None)
         add_entry(adata.obsm, "X_umap", layout("umap", result.embedding, seed, run.threads), "obsm")
     if needs_reference:
         reference = cast("Fit", result).reference
