@@ -56,6 +56,15 @@ def test_the_standard_library_is_used_as_other_systems_have_it(platform, tmp_pat
     assert not re.findall(r".*error: Module .*has no attribute.*", printed)
 
 
+def test_text_is_read_as_utf8_whatever_the_systems_default():
+    for path, tree in TREES.items():
+        for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
+            if getattr(call.func, "attr", "") == "read_text":
+                assert call.args or "encoding" in [word.arg for word in call.keywords], (
+                    f"{path}:{call.lineno}"
+                )
+
+
 def test_tab_completion_and_editors_find_every_public_name():
     public = set(sida.__all__) - {"__version__"}
     offered = Completer({"sida": sida}).attr_matches("sida.")
