@@ -1,4 +1,4 @@
-"""The docstrings of the public names. scripts/docs checks the pages, and runs the notebooks."""
+"""The examples of the README and the docstrings. scripts/docs runs the notebooks."""
 
 import doctest
 import inspect
@@ -9,7 +9,8 @@ from pkgutil import resolve_name
 import sida
 from synthetic import as_anndata, make_cells
 
-PAGE = (Path(__file__).parents[1] / "docs/api.md").read_text(encoding="utf-8")
+ROOT = Path(__file__).parents[1]
+PAGE = (ROOT / "docs/api.md").read_text(encoding="utf-8")
 LISTED = re.findall(r"^   (\w[\w.]*)$", PAGE, re.MULTILINE)
 
 
@@ -30,3 +31,11 @@ def test_the_examples_run(tmp_path, monkeypatch):
     outcome = doctest.DocTestRunner().run(examples)
     assert outcome.attempted > 10
     assert not outcome.failed
+
+
+def test_the_readmes_python_labels_mice_from_a_human_atlas(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], names := {})
+    obs = names["labelled"].obs.astype(str)
+    assert (obs["predicted_label"] == obs["cell_type"]).mean() > 0.8
