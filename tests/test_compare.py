@@ -85,6 +85,23 @@ def test_a_state_of_one_donor_and_a_type_that_grows_are_no_states(with_state):
     assert result.abundance.query("adjusted_p_value < 0.05")["cell_type"].tolist() == ["type1"]
 
 
+def test_states_are_sought_without_a_sample_whose_covariate_is_unknown(with_state):
+    adata = with_state.copy()
+    adata.obs["sex"] = adata.obs["tech"].where(adata.obs["donor"] != "d0ctrl")
+    cells = sida.compare(adata, *KEYS, covariate_keys="sex").cells
+    assert cells["log2_fold_change"].isna().equals(adata.obs["sex"].isna())
+    assert cells["significant"][adata.obs["planted"]].mean() > 0.8
+
+
+def test_the_controls_of_a_study_without_the_treatment_change_no_state(with_state):
+    other = with_state[with_state.obs["condition"] == "ctrl"].copy()
+    other.obsm["X_sida_plus"] += 100
+    both = ad.concat({"own": with_state, "other": other}, label="study", index_unique="-")
+    alone, joined = sida.compare(with_state, *KEYS), sida.compare(both, *KEYS, study_key="study")
+    columns = ["state", "cells", "share", "baseline_share", "adjusted_p_value"]
+    pd.testing.assert_frame_equal(alone.states[columns], joined.states[columns])
+
+
 def test_the_command_a_backed_file_and_memory_agree(with_state, tmp_path, capsys):
     with_state.write_h5ad(path := tmp_path / "cells.h5ad")
     (sets := tmp_path / "sets.gmt").write_text(
@@ -245,6 +262,7 @@ def test_a_second_treatment_of_the_same_donors_divides_their_samples():
         ({"formula": "~ condition", "contrast": ["condition", "drug", "drug"]}, "nothing"),
         ({"formula": "~ conditon", "contrast": [0, 1]}, "mean 'condition'"),
         ({"formula": "~ condition + len(tech)"}, "Make that a column"),
+        ({"formula": "~ 1", "contrast": [1]}, "no column"),
         ({"formula": "~ condition +* ("}, "cannot be read"),
         ({"formula": "counts ~ condition"}, "cannot be read"),
         ({"formula": "~ condition", "covariate_keys": ["tech"]}, "whole design"),
@@ -275,6 +293,8 @@ def test_types_are_joined_at_a_level_of_the_tree():
     result = sida.compare(adata, *KEYS, level=1)
     assert len(result.responses) == 2
     assert found_in(result, result.responses["cell_type"][0]) >= set(RAISED)
+    adata.obs["cell_type"] = np.arange(adata.n_obs) % 2
+    assert set(sida.compare(adata, *KEYS, level=1).responses["cell_type"]) == {"0", "1"}
 
 
 def test_another_types_soup_is_flagged_and_a_types_own_response_is_not():

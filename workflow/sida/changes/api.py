@@ -1,5 +1,6 @@
 """`sida.compare`, on one AnnData. The command `sida compare` calls it too."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,7 +25,7 @@ from sida.harmonise.design import check_comparison
 from sida.harmonise.single import cells_from
 from sida.labels.hierarchy import lineage, true_labels
 from sida.labels.table import GivenTable
-from sida.labels.tree import studies_of, tree_of
+from sida.labels.tree import build_tree
 from sida.methods import catalogue
 
 
@@ -47,11 +48,13 @@ def _at_level(cells: Cells, level: int) -> np.ndarray:
     """Each cell's type at this depth of the tree, or its own if that lies higher."""
     if level < 1:
         raise InputError(f"{option('level')} is {level}. The broadest types are at level 1.")
-    tree = tree_of(cells)
-    names = {use: lineage(node, tree.parents)[-level:][0] for use, node in tree.nodes.items()}
-    return np.array(
-        [names.get(use, "") for use in zip(studies_of(cells), cells.labels, strict=True)]
+    uses = list(
+        zip(cells.obs.get("study", cells.obs["dataset"]), cells.labels.tolist(), strict=True)
     )
+    counts = Counter(use for use in uses if use[1])
+    tree = build_tree(counts, cells.parents, cells.declared, cells.terms, cells.tissue)
+    names = {use: lineage(node, tree.parents)[-level:][0] for use, node in tree.nodes.items()}
+    return np.array([names.get(use, "") for use in uses])
 
 
 def _comparisons(
@@ -199,12 +202,10 @@ def _check(
     comparisons: Sequence[Comparison], types: np.ndarray, findings: Findings, source: str
 ) -> None:
     design = comparisons[0].design
-    if all(
-        reasons := [
-            len(own.samples) > 3 and own.unfit() for own in (c.balanced() for c in comparisons)
-        ]
-    ):
-        raise InputError(f"{source}: the design cannot be fitted. {reasons[0]}.")
+    usable = [each.balanced() for each in comparisons]
+    reasons = [own.unfit() for own in usable if len(own.samples) >= 2 * FEWEST_SAMPLES]
+    if reasons and all(reasons):
+        raise InputError(f"{source}: the design cannot be fitted, as {reasons[0]}.")
     for each in comparisons:
         check_comparison(each, as_text(types), findings)
         if each.sizes.min() < FEWEST_SAMPLES:

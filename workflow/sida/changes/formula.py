@@ -37,6 +37,8 @@ class Contrast(Comparison):
     @property
     def treated(self) -> np.ndarray:
         """The samples that lie above what the model's other columns give."""
+        if not len(self.samples):
+            return self.tested > 0
         others = self._others()
         return self.tested - others @ np.linalg.lstsq(others, self.tested)[0] > 1e-9
 
@@ -57,17 +59,9 @@ class Contrast(Comparison):
         adjusted = set(self.terms) - {"1", *self.terms[self.weights != 0]}
         return np.insert(self._others(), 1, self.tested, axis=1), sorted(adjusted)
 
-    def row(self) -> dict[str, object]:
-        reason = f"the contrast needs {FEWEST_SAMPLES} usable samples on each side"
-        if len(self.samples) < 2 * FEWEST_SAMPLES:
-            return {
-                "baseline": self.title[0],
-                "condition": self.title[1],
-                "reason": reason,
-                "notes": " ".join(self.notes),
-            }
-        row = super().row()
-        return row | {"reason": self.unfit() or (reason if row["reason"] else "")}
+    def _too_few(self) -> str:
+        enough = len(self.samples) >= 2 * FEWEST_SAMPLES
+        return (enough and self.unfit()) or f"it needs {FEWEST_SAMPLES} usable samples on each side"
 
     def unfit(self) -> str:
         return unfit(self.matrix[self.samples], self.terms, self.weights)
@@ -92,8 +86,9 @@ def _columns(formula: str, obs: pd.DataFrame, source: str) -> pd.DataFrame:
             texts = recode(as_text(stored), MISSING)
             order = as_text(stored.astype("category").cat.categories).unique()
             groups = pd.Categorical(texts, [n for n in order if n and n in texts.categories])
-            values = covariate_values(stored)
-            columns[name] = values if stored.dtype.kind in "iuf" else pd.Series(groups)
+            columns[name] = covariate_values(stored) if stored.dtype.kind in "iuf" else groups
+    if not columns:
+        raise InputError("The formula names no column. Write it as in '~ sex * condition'.")
     return pd.DataFrame(columns)
 
 
@@ -109,12 +104,10 @@ def _weights(model: FormulaicContrasts, given: GivenContrast | None) -> tuple[np
         for level in {tested, baseline} - levels.keys():
             raise InputError(f"The contrast: {factor!r} has no {level!r}. {choices(level, levels)}")
         if factor in names:  # a slope
-            return (levels[tested] - levels[baseline]) * np.equal(names, factor), baseline, tested
-        return (
-            np.asarray(model.contrast(factor, levels[baseline], levels[tested])),
-            baseline,
-            tested,
-        )
+            weights = (levels[tested] - levels[baseline]) * np.equal(names, factor)
+        else:
+            weights = np.asarray(model.contrast(factor, levels[baseline], levels[tested]))
+        return weights, baseline, tested
     weights = pd.to_numeric(np.array(parts, dtype=object), errors="coerce").astype(float)
     if len(weights) != len(names) or not np.isfinite(weights).all():
         raise InputError(
@@ -128,39 +121,24 @@ def contrast_of(
     formula: str, given: GivenContrast | None, obs: pd.DataFrame, own: pd.DataFrame, source: str
 ) -> Contrast:
     """`obs` is the user's, and `own` harmonised. Columns that vary within a sample divide it."""
-    columns = _columns(formula, obs, source)
-    samples, parts = (
-        combined([own["sample"].array, own["condition"].array]),
-        [own["condition"].array],
-    )
-    known = (own["condition"] != "").to_numpy() & (own["sample"] != "").to_numpy()
-    for name, values in columns.items():
-        if values[known].groupby(samples.codes[known]).nunique().max() > 1:
-            parts.append(batch_column(obs, str(name), source, "sample"))
+    columns, own = _columns(formula, obs, source), own.reset_index(drop=True)
+    parts, known = [own["condition"].array], own["condition"] != ""
+    varied = columns[known].groupby([own["sample"], own["condition"]], observed=True).nunique()
+    parts += [
+        batch_column(obs, name, source, "sample") for name in columns if varied[name].max() > 1
+    ]
     conditions = pd.Series(np.where(known, combined(parts), ""))
-    design = Design.of(
-        own[["sample"]].reset_index(drop=True), conditions, baseline=min(conditions[known])
-    )
+    design = Design.of(own[["sample"]], conditions, baseline=conditions[known].min())
     table = columns[known].groupby(design.codes[known]).first()
-    whole = table.notna().all(axis=1).to_numpy()
-    used = table[whole].apply(
-        lambda c: c.cat.remove_unused_categories() if c.dtype == "category" else c
-    )
-    model = FormulaicContrasts(used, formula)
-    weights, baseline, condition = _weights(model, given)
+    used = table[whole := table.notna().all(axis=1).to_numpy()]
+    groups = used.select_dtypes("category").apply(lambda own: own.cat.remove_unused_categories())
+    model = FormulaicContrasts(used.assign(**groups), formula)
+    weights, *names = _weights(model, given)
     if not weights.any() or len(weights) < 2:
         raise InputError("The contrast compares nothing. Give it two different values.")
-    terms = np.empty(len(weights), dtype=object)
-    for term, at in model.design_matrix.model_spec.term_indices.items():
-        terms[at] = str(term)
+    slices = model.design_matrix.model_spec.term_indices
+    terms = np.repeat(list(map(str, slices)), list(map(len, slices.values())))
     matrix = model.design_matrix.reindex(table.index).to_numpy(float)
-    own = Contrast(
-        design,
-        0,
-        np.arange(len(table)),
-        matrix=matrix,
-        terms=terms,
-        weights=weights,
-        title=(baseline, condition),
-    )
-    return own.only(whole, "a column of the formula is not known for them")
+    about = {"matrix": matrix, "terms": terms, "weights": weights, "title": (names[0], names[1])}
+    every = Contrast(design, 0, np.arange(len(table)), **about)
+    return every.only(whole, "a column of the formula is not known for them")

@@ -58,7 +58,7 @@ def _neighbourhoods(
             yield table.assign(size=k), members @ places
 
 
-def tested_cells(
+def _tested_cells(
     comparison: Comparison, points: np.ndarray, types: np.ndarray, rng: np.random.Generator
 ) -> pd.DataFrame:
     """Each cell's change, and its state as a code or -1. `types` are codes, where -1 is none.
@@ -74,57 +74,70 @@ def tested_cells(
     changes, weights = table["log2_fold_change"].to_numpy(), table["size"].to_numpy() ** -2.0
     own = pd.Series(changes * weights @ members) / (weights @ members)
     hood, cell = members.nonzero()
-    needed = np.maximum(abs(changes) / 2, LEAST_CHANGE)[hood]
-    agree = (own.to_numpy()[cell] * np.sign(changes)[hood] >= needed) & (
-        abs(changes)[hood] >= LEAST_CHANGE
-    )
-    cell, hood, adjusted = cell[agree], hood[agree], table["adjusted_p_value"].to_numpy()
-    least = np.where(own.isna(), np.nan, 1)
-    np.minimum.at(least, cell, adjusted[hood])
-    found, nodes = adjusted[hood] < FDR, len(points) + len(table)
-    links = sparse.coo_matrix(
-        (found[found], (cell[found], len(points) + hood[found])), (nodes,) * 2
-    )
+    size, along = abs(changes)[hood], own.to_numpy()[cell] * np.sign(changes)[hood]
+    agree = (np.minimum(size, along) >= LEAST_CHANGE) & (along >= size / 2)
+    hood, cell = hood[agree], cell[agree]
+    adjusted, least = table["adjusted_p_value"].to_numpy()[hood], np.where(own.isna(), np.nan, 1)
+    np.minimum.at(least, cell, adjusted)
+    ends, nodes = np.array([cell, len(points) + hood])[:, adjusted < FDR], len(points) + len(table)
+    links = sparse.coo_matrix((np.ones(len(ends.T)), tuple(ends)), (nodes, nodes))
     joined = connected_components(links, directed=False)[1][: len(points)]
-    large = np.bincount(joined) >= FEWEST_CELLS
-    states = np.where(large, np.cumsum(large) - 1, -1)[joined]
-    return cells.assign(log2_fold_change=own, adjusted_p_value=least, state=states)
+    joined = np.where(np.bincount(joined)[joined] >= FEWEST_CELLS, joined, -1)
+    return cells.assign(log2_fold_change=own, adjusted_p_value=least, state=joined)
+
+
+def _named(cells: pd.DataFrame, types: np.ndarray) -> np.ndarray:
+    """Such as "NK, up 1" for the largest state of NK cells that became commoner."""
+    names, inside = np.full(len(cells), None), cells[cells["state"] >= 0]
+    ways = np.where(inside["log2_fold_change"] > 0, "up", "down")
+    for (kind, way), codes in inside["state"].groupby([types[inside.index], ways]):
+        names[codes.index] = by_size(pd.factorize(codes)[0], f"{kind}, {way}").astype(object)
+    return names
+
+
+def _markers(
+    expression: Expression, codes: np.ndarray, kinds: np.ndarray, rng: np.random.Generator
+) -> dict[int, str]:
+    """Of each state, against the rest of its type, on a sample of the cells."""
+    rows = np.flatnonzero(np.isin(kinds, kinds[codes >= 0]))
+    groups = np.where(codes >= 0, codes, -1 - kinds)[rows]
+    rows = rows[capped_sample(groups, MARKER_CELLS * len(np.unique(groups)), rng)]
+    logged, codes, kinds, found = log_normalise(expression.take(rows)), codes[rows], kinds[rows], {}
+    measured = expression.measured._replace(codes=expression.measured.codes[rows])
+    for code in np.unique(codes[codes >= 0]):
+        rest = (kinds == kinds[codes == code][0]) & (codes != code)
+        columns = leading(logged, codes == code, [rest], measured.codes, measured)
+        found[code] = ", ".join(expression.genes[columns])
+    return found
 
 
 def states(
     comparison: Comparison, expression: Expression, types: np.ndarray, points: np.ndarray, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each state, and one for each cell."""
-    rng, design, row = np.random.default_rng(seed), comparison.design, comparison.row()
+    rng, design, (baseline, condition) = (
+        np.random.default_rng(seed),
+        comparison.design,
+        comparison.names,
+    )
     kinds = np.where(types == UNLABELLED, -1, pd.factorize(types, sort=True)[0])
-    cells = tested_cells(comparison, points, kinds, rng).assign(condition=row["condition"])
-    codes, tested = cells["state"].to_numpy(), cells["log2_fold_change"].notna().to_numpy()
-    names = np.full(len(cells), None)
-    lowered, inside = cells["log2_fold_change"].to_numpy() < 0, np.flatnonzero(codes >= 0)
-    for rows in (inside[part] for part in rows_by_group((2 * kinds + lowered)[inside])):
-        word = f"{types[rows[0]]}, {'down' if lowered[rows[0]] else 'up'}"
-        names[rows] = by_size(pd.factorize(codes[rows])[0], word).astype(object)
-    cells = cells.assign(state=pd.Categorical(names), significant=codes >= 0)
-    rows = np.flatnonzero(tested & np.isin(kinds, kinds[codes >= 0]))
-    groups = np.where(codes >= 0, codes, -1 - kinds)[rows]
-    rows = rows[capped_sample(groups, MARKER_CELLS * len(np.unique(groups)), rng)]
-    logged, records = log_normalise(expression.take(rows)), []
-    measured = expression.measured._replace(codes=expression.measured.codes[rows])
-    sides = [comparison.samples[comparison.treated == side] for side in (True, False)]
-    for name, own in cells.groupby("state", observed=True):
-        first = own.index[0]
-        typed, inside = kinds[rows] == kinds[first], codes[rows] == codes[first]
-        raised = leading(logged, inside, [typed & ~inside], measured.codes, measured)
+    cells = _tested_cells(comparison, points, kinds, rng)
+    codes, kinds = cells["state"].to_numpy(), np.where(cells["log2_fold_change"].notna(), kinds, -1)
+    cells = cells.assign(condition=condition, state=_named(cells, types), significant=codes >= 0)
+    markers, records = _markers(expression, codes, kinds, rng), []
+    for name, own in cells.groupby("state"):
         held, whole = (
-            np.bincount(design.codes[some], minlength=len(design.names))
-            for some in (own.index, tested & (kinds == kinds[first]))
+            pd.Series(np.bincount(design.codes[some], minlength=len(design.names)))
+            for some in (own.index, kinds == kinds[own.index[0]])
         )
-        record = {"state": name, "cell_type": types[first], "cells": len(own)}
-        for prefix, side in zip(("", "baseline_"), sides, strict=True):
-            record[f"{prefix}share"] = (pd.Series(held) / whole)[side].mean()
+        record = {"state": name, "cell_type": types[own.index[0]], "cells": len(own)}
+        for prefix, treated in {"": True, "baseline_": False}.items():
+            side = comparison.samples[comparison.treated == treated]
+            record[f"{prefix}share"] = (held / whole)[side].mean()
             record[f"{prefix}samples"] = np.count_nonzero(held[side])
         record["log2_fold_change"] = own["log2_fold_change"].median()
         record["adjusted_p_value"] = own["adjusted_p_value"].min()
-        record["markers"] = ", ".join(expression.genes[raised])
-        records.append(row | record | {"found_in": ", ".join(design.names[held > 0])})
-    return pd.DataFrame(records), cells.set_axis(expression.obs.index)
+        record["markers"] = markers[codes[own.index[0]]]
+        records.append(record | {"found_in": ", ".join(design.names[held > 0])})
+    table = pd.DataFrame(records).assign(baseline=baseline, condition=condition)
+    return table, cells.set_axis(expression.obs.index)

@@ -148,6 +148,7 @@ def _table(name: str, parts: list[pd.DataFrame]) -> pd.DataFrame:
     parts = [part for part in parts if len(part)] or [pd.DataFrame()]
     table = pd.concat(parts, ignore_index=name != "cells").reindex(columns=COLUMNS[name])
     kinds = dict.fromkeys(GENES + SIZES, "Int64") | {"ambient": bool, "significant": bool}
+    kinds |= {"state": "category"} if name == "cells" else {}
     table = table.astype({column: kind for column, kind in kinds.items() if column in table})
     return table.rename_axis("cell" if name == "cells" else None)
 

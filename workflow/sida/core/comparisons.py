@@ -41,8 +41,8 @@ def unfit(model: np.ndarray, terms: np.ndarray, contrast: np.ndarray) -> str:
             used &= terms != name
             del names[name]
     return (
-        f"{listed(names, 10)} are confounded: these samples cannot tell their effects apart. Leave "
-        "out a column, or add samples that break the tie"
+        f"the effects of {listed(names, 10)} are confounded in these samples. Leave out a column, "
+        "or add samples that break the tie"
     )
 
 

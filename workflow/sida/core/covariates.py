@@ -42,7 +42,7 @@ def of_samples(values: pd.Series, codes: np.ndarray) -> np.ndarray:
         return ((means - means.mean()) / (means.std() or 1)).round(9).to_numpy()[:, None]
     groups = as_text(values)
     cells = sparse.coo_matrix((np.ones(len(codes)), (codes, groups.codes))).toarray()
-    known = pd.DataFrame(cells[:, groups.categories != ""])
+    known = pd.DataFrame(cells * (groups.categories != ""))
     return known.div(known.sum(axis=1), axis=0).to_numpy()
 
 

@@ -174,7 +174,7 @@ def abundance(result: Changes, *, ax: Axes | None = None) -> Axes:
     ax.set_xticks([0, 0.01, 0.03, 0.1, 0.3, 1], ["0", "1%", "3%", "10%", "30%", "100%"])
     ax.set(xlabel="Share of the sample's cells", ylabel="", xlim=(0, 1))
     ax.set_title("Abundance of each type, with a dot for each sample")
-    keys, step = ax.get_legend_handles_labels()[0], -(-len(levels) // MOST_NAMES)
+    keys, step = ax.get_legend_handles_labels()[0], 1 + ordered * len(levels) // MOST_NAMES
     names = [style.short(name) for name in levels]
     ax.legend(keys[::step], names[::step], loc="upper left", bbox_to_anchor=(1, 1), markerscale=1.5)
     return ax
