@@ -36,6 +36,7 @@ class Kang:
     def __init__(self, data: Path, peer: str | None) -> None:
         files = (data / "kang_conditions" / f"{name}.h5ad" for name in ("ctrl", "stim"))
         self.controls, self.stimulated = map(ad.read_h5ad, files)
+        self.data = data
         self.donors = sorted(set(self.controls.obs["donor"]))
         script = Path(__file__).with_name("pertpy_milo.py")
         self.peer: Any = peer and Popen([peer, script], stdin=PIPE, stdout=PIPE, text=True)
@@ -254,8 +255,21 @@ def times(kang: Kang, seed: int) -> Iterator[Row]:
     yield timed("100,000 cells: all", sida.compare, large, *KEYS)
 
 
+def real_studies(kang: Kang, seed: int) -> Iterator[Row]:
+    liver = ad.read_h5ad(kang.data / "liver_ageing" / "tms_liver.h5ad")
+    liver.obs["donor"] = liver.obs["batch"]
+    ageing: dict[str, Any] = {"baseline": "young", "covariate_keys": ["sex"]}
+    blood = ad.concat([kang.controls, kang.stimulated])
+    for kind, study, options in (("Kang", blood, {}), ("liver", liver, ageing)):
+        result = sida.compare(integrated(study), *KEYS, **options)
+        print(f"\n{result}\n{result.states[['state', 'cells', 'markers']].to_csv(index=False)}")
+        found = result.genes[result.genes["adjusted_p_value"] < FDR]
+        print(found.groupby("cell_type")["gene"].agg(lambda own: " ".join(own[:8])).to_csv())
+        yield {"kind": kind, "genes": len(found), "states": len(result.states)}
+
+
 def main() -> None:
-    every = [false_states, planted_states, covariates, trends, ambient, times]
+    every = [false_states, planted_states, covariates, trends, ambient, times, real_studies]
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")

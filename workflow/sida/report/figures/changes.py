@@ -6,7 +6,6 @@ import seaborn as sns
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patheffects import withStroke
 
 from sida.changes.result import Changes
 from sida.core.comparisons import FDR
@@ -15,7 +14,8 @@ from sida.core.messages import choices
 from sida.report.figures import style
 from sida.report.figures.scatter import draw_cells
 
-UP, DOWN, AMBIENT = "#d55e00", "#0072b2", "#009e73"
+UP, DOWN = "#d55e00", "#0072b2"
+GENE_COLOURS = {"not found": style.GREY, "raised": UP, "lowered": DOWN, "ambient?": "#009e73"}
 MOST_ROWS, MOST_VOLCANOES, MOST_LAYOUTS, MOST_NAMES = 40, 12, 4, 12
 LARGEST_CHANGE = 5
 """In log2: where the colours of states end."""
@@ -49,13 +49,9 @@ def _label(ax: Axes, points: np.ndarray, names: pd.Series) -> None:
         at, half = ax.transLimits.transform(point) * inches, style.width_of(name) / 2 + 0.02
         at[0] = np.clip(at[0], half, inches[0] - half)
         if all((abs(at - other) > (half + own, 0.11)).any() for other, own in taken):
-            text = ax.annotate(name, at / inches, (0, 2), "axes fraction", "offset points")
-            text.set(
-                size=style.TEXT,
-                ha="center",
-                path_effects=[withStroke(linewidth=1.5, foreground="w")],
-            )
-            ax.plot(*point, "k.", markersize=2.5, scalex=False, scaley=False)
+            text = ax.annotate(name, at / inches, (0, 3.5), "axes fraction", "offset points")
+            text.set(size=style.TEXT, ha="center", bbox={"fc": "#ffffffcc", "lw": 0, "pad": 0.3})
+            ax.plot(*point, "ko", mfc="none", ms=2.5, mew=0.5, scalex=False, scaley=False)
             taken.append((at, half))
         if len(taken) >= min(MOST_NAMES, 3 * inches[0]):
             break
@@ -111,10 +107,12 @@ def volcano(
     keys, genes = ["cell_type", "condition"], result.genes.dropna(subset="p_value")
     genes = genes[(genes[keys] == row[keys]).all(axis=1)]
     x, y = genes["log2_fold_change"], -np.log10(genes["p_value"].clip(lower=1e-300))
-    found, ax = genes["adjusted_p_value"] < FDR, style.axes(ax, 3.4, 4.2)
-    colours = np.select([genes["ambient"], ~found, x > 0], [AMBIENT, style.GREY, UP], DOWN)
-    order = np.argsort(genes["ambient"].to_numpy(), kind="stable")
-    ax.scatter(x.iloc[order], y.iloc[order], c=colours[order], s=4, linewidths=0, rasterized=True)
+    found, ax = genes["adjusted_p_value"] < FDR, style.axes(ax, 3.4, 5)
+    kinds = np.select([genes["ambient"], ~found, x > 0], [3, 0, 1], 2)
+    for kind, (label, colour) in enumerate(GENE_COLOURS.items()):
+        if (own := kinds == kind).any():
+            ax.scatter(x[own], y[own], 4, colour, label=label, linewidths=0, rasterized=True)
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), markerscale=2)
     ax.set(xlim=np.array([-1.1, 1.1]) * max(x.abs().max(), 1), ylim=(0, 1.1 * y.max() + 0.5))
     ax.set(xlabel="log₂ fold change", ylabel="−log₁₀ p")
     ax.set_title(f"{style.short(row['cell_type'])}: {_against(row)}")
@@ -132,6 +130,7 @@ def volcanoes(result: Changes) -> Figure:
     figure, axes = style.panels(len(tested), 3, 1.9, extra=0.5)
     for ax, row, name in zip(axes, tested.itertuples(), _names(tested), strict=True):
         volcano(result, row.cell_type, row.condition, ax=ax).set(title=name, xlabel="", ylabel="")
+        ax.legend().remove()
     figure.supxlabel("log₂ fold change", size=7)
     figure.supylabel("−log₁₀ p", size=7)
     figure.suptitle("Differential expression within types")
@@ -172,7 +171,8 @@ def abundance(result: Changes, *, ax: Axes | None = None) -> Axes:
     ax.tick_params(axis="y", which="both", length=0)
     ax.set_xscale("symlog", linthresh=0.01, linscale=0.5)
     ax.set_xticks([0, 0.01, 0.03, 0.1, 0.3, 1], ["0", "1%", "3%", "10%", "30%", "100%"])
-    ax.set(xlabel="Share of the sample's cells", ylabel="", xlim=(0, 1))
+    starred = f" (* changed, at an FDR of {FDR})" * bool(changed)
+    ax.set(xlabel=f"Share of the sample's cells{starred}", ylabel="", xlim=(0, 1))
     ax.set_title("Abundance of each type, with a dot for each sample")
     keys, step = ax.get_legend_handles_labels()[0], 1 + ordered * len(levels) // MOST_NAMES
     names = [style.short(name) for name in levels]
