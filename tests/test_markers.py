@@ -80,3 +80,10 @@ def test_some_cells_lead_against_every_rival_or_the_usual_level():
 def test_a_parent_is_marked_by_what_its_children_share():
     rates = {"IL7R": 50.0 * CD4, "CD3D": 1.0 * ~B}
     assert found(*counts(rates))["T"] == ["CD3D"]
+
+
+@settings(max_examples=10, deadline=None, derandomize=True)
+@given(st.integers(0, 1000), st.floats(0.05, 5))
+def test_types_that_do_not_differ_have_no_markers(seed, level):
+    rates = {f"noise{n}": np.full(len(TYPES), level) for n in range(200)}
+    assert found(*counts(rates, seed)) == {}

@@ -22,6 +22,8 @@ FLOOR = 0.05
 """It keeps a gene that few cells express from leading on a small difference."""
 HALF_WEIGHT = 10
 """A study counts half if the smaller side has this many cells in it."""
+NOISE = 2.0
+"""Among n cells, chance gives few genes a lead of more than this over √n, whatever their level."""
 CELLS, FEWEST_CELLS, MOST_STUDIES = 30_000, 3, 20
 COLUMNS = ["marker_of", "rank", "gene", "score", "share", "share_in_siblings", "studies"]
 
@@ -80,9 +82,11 @@ def _score(own: Sums, rival: Sums) -> np.ndarray:
     return np.minimum((mean - spread / 2) * np.sqrt(compared / compared.max()), overall)
 
 
-def _best(scores: Sequence[np.ndarray], most: int) -> tuple[np.ndarray, np.ndarray]:
+def _best(
+    scores: Sequence[np.ndarray], most: int, above: float = 0
+) -> tuple[np.ndarray, np.ndarray]:
     least = np.min(scores, axis=0)
-    columns = np.argsort(-least, kind="stable")[: min(most, (least > 0).sum())]
+    columns = np.argsort(-least, kind="stable")[: min(most, (least > above).sum())]
     return columns, least[columns]
 
 
@@ -159,9 +163,11 @@ def of_types(
                 parts = Sums(*map(np.array, zip(*children, strict=True)))
                 beside = (np.broadcast_to(a, parts.cells.shape) for a in rivals[0].pooled())
                 each.append(_score(parts, Sums(*beside)))
-            best, scores = _best(each, most)
+            siblings = under(family) & ~under(name)
+            chance = NOISE * np.sqrt(1 / under(name).sum() + 1 / siblings.sum())
+            best, scores = _best(each, most, chance)
             compared = (np.minimum(own.cells, rivals[0].cells)[:, best] >= FEWEST_CELLS).sum(axis=0)
-            found[name] = best, scores, compared, under(family) & ~under(name)
+            found[name] = best, scores, compared, siblings
 
     columns = np.unique([gene for best, *_ in found.values() for gene in best]).astype(int)
     logged, measured = logged[:, columns], measured._replace(table=measured.table.iloc[columns])

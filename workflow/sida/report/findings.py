@@ -88,10 +88,10 @@ def _overcorrected(rows: pd.DataFrame) -> Iterator[Finding]:
 
 def findings(types: Types, tables: Tables, method: str) -> list[Finding]:
     """Of the atlas, and of this method's embedding. The kinds take turns, weightiest first."""
-    kinds = [_doubted(types), _matched(types), _refined(types)]
+    kinds = [_doubted(types), _matched(types)]
     if "tree" in tables:
         kinds += [_populations(tables), _related(types, tables)]
     for name, kind in (("mixing", _unmixed), ("overcorrection", _overcorrected)):
         if name in tables:
             kinds.append(kind(tables[name][tables[name]["method"] == method]))
-    return [finding for turn in zip_longest(*kinds) for finding in turn if finding]
+    return [finding for turn in zip_longest(*kinds, _refined(types)) for finding in turn if finding]

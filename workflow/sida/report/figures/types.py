@@ -42,7 +42,7 @@ def tree(types: Types, ax: Axes | None = None) -> Axes:
     x, ends = {}, {"": 0.0}
     for name in types.lineages:
         x[name] = ends[types.parents[name]] + GAP
-        ends[name] = x[name] + style.width_of(texts[name]) + GAP
+        ends[name] = x[name] + 1.08 * style.width_of(texts[name]) + GAP  # a screen's text is wider
     width = max(*ends.values(), style.WIDTH - 0.2)
     ax = style.axes(ax, 1.2 * LINE * len(leaves) + 0.3, width + 0.2)
     lines = [
