@@ -4,15 +4,19 @@ import re
 from pathlib import Path
 
 import anndata as ad
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from projects import SIDA, run, table
+from projects import SIDA, planned, run, table
 
 from data_input import made
 from sida.cli import main
 from sida.commands import report
-from sida.pipeline.digest import AS_WRITTEN, LABELS, by_hand_digest
+from sida.harmonise.collection import Sources, load_collection
+from sida.io.h5ad import write_h5ad
+from sida.pipeline import store
+from sida.pipeline.digest import AS_WRITTEN, LABELS, rows_by_hand
 from test_corrections import blood
 
 COMMAND = ["report", "in.h5ad", "--batch", "batch", "--label", "cell_type", "-o", "out"]
@@ -68,10 +72,26 @@ def test_edits_in_place_are_kept_round_by_round_and_never_passed_over(config_aft
     assert Path("out/config/labels.tsv").read_text() == WRITTEN.format("yes")
 
 
-def test_only_rows_by_hand_reach_the_scoreboard(tmp_path):
-    edited, more = WRITTEN.format("yes"), WRITTEN.format("") + "NK\tT\t\t\n"
-    first, second = (by_hand_digest(made.put(tmp_path / "t.tsv", t)) for t in (edited, more))
-    assert by_hand_digest(None) == first != second
+def test_the_scoreboards_cells_are_those_of_the_rows_by_hand_alone(tmp_path):
+    cells = blood()
+    cells.X[np.flatnonzero(cells.obs["cell_type"] == "NK")[0]] *= 0
+    cells.write_h5ad(tmp_path / "in.h5ad")
+    sheet = "dataset,path,batch_column,label_column,study_column\nin,in.h5ad,batch,cell_type,study"
+    by_hand = "dataset,original,cell_type,parent,term,proposed\n,nk,killer,T,B cell,\nc,B,x,,,\n"
+    by_hand += "in,B,unknown,,,\n"
+
+    def harmonised(labels):
+        given = labels and made.put(tmp_path / "labels.csv", labels)
+        sources = Sources(made.put(tmp_path / "sheet.csv", sheet), given, tmp_path, tmp_path)
+        write_h5ad(load_collection(sources)[0], tmp_path / "cells.h5ad")
+        return tmp_path / "cells.h5ad"
+
+    expected = store.load_cells(harmonised(by_hand))
+    rows = rows_by_hand(made.put(tmp_path / "both.csv", by_hand + "c,T,CD4 T,,,T | | |\n"))
+    found = store.load_cells(harmonised(None), rows=rows)
+    assert {"killer", "x", "T"} < set(found.types) and "B" not in found.types
+    assert found.labels.tolist() == expected.labels.tolist()
+    assert all(getattr(found, n) == getattr(expected, n) for n in ("parents", "declared", "terms"))
 
 
 @pytest.mark.workflow
@@ -103,3 +123,12 @@ def test_corrections_hold_and_rerun_only_what_they_bear_on(tmp_path):
     rules = set(re.findall(r"rule (\w+):", (out / "logs/workflow.log").read_text()))
     assert "report_page" in rules and not rules & {"preprocess", "scoreboard"}
     assert not (out / "earlier").exists()
+
+    # Beside a change of the table, each other change is still seen.
+    with (out / "config/labels.tsv").open("a") as file:
+        file.write("\tNK\tkiller\n")
+    jobs = planned(out)
+    assert (jobs["fit"], jobs["scoreboard"]) == (3, 1) and "preprocess" not in jobs
+    blood()[1:].write_h5ad(tmp_path / "in.h5ad")
+    jobs = planned(out)
+    assert (jobs["fit"], jobs["preprocess"]) == (4, 1)

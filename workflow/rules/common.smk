@@ -11,7 +11,7 @@ from sida.core.errors import InputError
 from sida.methods import catalogue
 from sida.pipeline import contents
 from sida.pipeline.config import load, studies
-from sida.pipeline.digest import AS_WRITTEN, LABELS, by_hand_digest, digest, file_digest, has_edits
+from sida.pipeline.digest import AS_WRITTEN, LABELS, digest, file_digest, has_edits, rows_by_hand
 
 # A config given with --configfile replaces the default one, so the demo does not come along.
 if "collections" not in config:
@@ -37,6 +37,7 @@ TABLES = f"{RESULTS}tables"
 FIGURES = f"{RESULTS}figures"
 LOGS = f"{RESULTS}logs"
 CELLS = f"{WORK}/cells.h5ad"
+UNEDITED = f"{WORK}/unedited.h5ad"  # the cells without the label table, so that it reruns less
 OWN = f"{WORK}/own.h5ad"
 REDUCTIONS = f"{WORK}/reductions.npz"
 REFERENCE = f"{RESULTS}reference.sida"
@@ -123,20 +124,14 @@ def source_digest(wildcards):
     return file_digest(source_files(wildcards))
 
 
-def expression_digest(wildcards):
-    """All that makes the cells but the label table, for jobs that take them as `ancient`."""
-    files = file_digest(source_files(wildcards, ("samples", "orthologues")))
-    return sources(wildcards) | {"labels": None, "files": files, "code": code("harmonise")}
-
-
-def scored_labels(wildcards):
-    return by_hand_digest(study(wildcards)["labels"])
+def scored_rows(wildcards):
+    """Corrections were made by looking at a fit, so they reach no score."""
+    return rows_by_hand(study(wildcards)["labels"])
 
 
 def fit_cells(wildcards):
-    """A correction of the labels reruns neither a fit that sees none, nor the scoreboard's."""
     blind = wildcards.holdout == "given" and not method(wildcards).supervised
-    return ancient(CELLS) if blind or wildcards.holdout == "scoreboard" else CELLS
+    return UNEDITED if blind or wildcards.holdout == "scoreboard" else CELLS
 
 
 def downloaded(wildcards):

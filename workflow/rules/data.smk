@@ -69,20 +69,22 @@ rule harmonise:
 
 
 rule preprocess:
-    """Variable genes and the joint PCA. These change whenever the cells do in more than labels."""
+    """The cells as they are without the label table, their variable genes and the joint PCA."""
     input:
-        cells=ancient(CELLS),
+        downloaded,
     output:
-        REDUCTIONS,
+        cells=UNEDITED,
+        reductions=REDUCTIONS,
     log:
         f"{LOGS}/preprocess.log",
     conda:
         env()
     resources:
-        mem_mb=memory(3),
-        runtime=minutes(),
+        mem_mb=reading_memory,
+        runtime=minutes(READING_MINUTES, size=source_mb),
     params:
-        cells=expression_digest,
+        sources=lambda wildcards: sources(wildcards) | {"labels": None},
+        files=lambda wildcards: file_digest(source_files(wildcards, ("samples", "orthologues"))),
         code=code("preprocess"),
     script:
         "../scripts/preprocess.py"

@@ -19,7 +19,7 @@ rule fit:
         gpu=method_gpus,
     params:
         plan=plan,
-        labels=lambda wildcards: scored_labels(wildcards) * (wildcards.holdout == "scoreboard"),
+        rows=lambda wildcards: scored_rows(wildcards) * (wildcards.holdout == "scoreboard"),
         code=lambda wildcards: code("fit", method(wildcards).module_path),
     script:
         "../scripts/fit.py"

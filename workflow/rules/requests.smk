@@ -5,8 +5,8 @@ READING_COPIES, READING_MINUTES = 8, 10  # for files that may be compressed text
 
 
 def data_mb(wildcards):
-    path = Path(CELLS.format(**wildcards))
-    return path.stat().st_size / 1e6 if path.exists() else 0
+    paths = (Path(name.format(**wildcards)) for name in (CELLS, UNEDITED))
+    return next((path.stat().st_size / 1e6 for path in paths if path.exists()), 0)
 
 
 def source_sizes(wildcards):

@@ -44,7 +44,7 @@ rule scoreboard:
     """All seeds of a method share a job, and with it what is computed from the cells alone."""
     input:
         unpack(scoreboard_inputs),
-        cells=ancient(CELLS),
+        cells=UNEDITED,
         reductions=REDUCTIONS,
     output:
         f"{WORK}/scoreboard/{{method}}.npz",
@@ -59,7 +59,7 @@ rule scoreboard:
         max_cells=option("max_cells"),
         seeds=lambda wildcards: contents.seeds(study(wildcards), wildcards.method),
         sample=lambda wildcards: contents.scoreboard_cells(study(wildcards)),
-        labels=scored_labels,
+        rows=scored_rows,
         code=code("scoreboard"),
     script:
         "../scripts/scoreboard.py"

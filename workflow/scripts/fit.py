@@ -10,9 +10,7 @@ from sida.pipeline.versions import versions
 
 with job(snakemake):
     files, plan, method = snakemake.input, snakemake.params.plan, snakemake.wildcards.method
-    cells = store.load_cells(
-        files.cells, files.reductions, snakemake.wildcards.holdout != "scoreboard"
-    )
+    cells = store.load_cells(files.cells, files.reductions, snakemake.params.rows)
     aligned = store.load_embedding(files.aligned) if files.aligned else None
     run = Run(threads=snakemake.threads, device=plan["device"])
     results = (

@@ -11,7 +11,7 @@ from sida.pipeline.tables import tagged
 
 with job(snakemake):
     files, params, method = snakemake.input, snakemake.params, snakemake.wildcards.method
-    cells = store.load_cells(files.cells, files.reductions, corrected=False)
+    cells = store.load_cells(files.cells, files.reductions, params.rows)
     rows = sample_rows(cells, params.sample)
     board, results = (
         Scoreboard(cells if rows is None else cells.subset(rows), 0, params.max_cells),

@@ -27,8 +27,8 @@ NO_CONDITION = "(none)"
 PCA_CELLS = 50_000
 STATED = "sida_design"
 """The key in `uns` of `baseline`, `uncounted`, `tissue` and `terms`, as JSON."""
-CORRECTED = "label_table"
-"""The key in `obsm` of each cell's `uncorrected` type and whether it is `locked`, if any is."""
+LOCKED = "locked"
+"""The key in `obsm` of whether each cell's label is locked, if the label table can lock any."""
 FACTOR = "batch: "
 """Where several batch columns make up `batch`, each is kept under this prefix."""
 DESIGN_COLUMNS = f"^(dataset$|batch$|condition$|sample$|study$|{FACTOR}|{COVARIATE}|{TREND})"
@@ -229,11 +229,8 @@ class Cells:
     """Where the label table locks any: whether each cell's label is to stay as it is."""
 
     @classmethod
-    def from_anndata(cls, harmonised: AnnData, corrected: bool = True) -> Cells:
-        """The cells of a harmonised AnnData, with each data set's own depth of labels.
-
-        Unless `corrected`, they are as before the user edited a fit's conclusions.
-        """
+    def from_anndata(cls, harmonised: AnnData) -> Cells:
+        """The cells of a harmonised AnnData, with each data set's own depth of labels."""
         obs, batches = harmonised.obs, harmonised.obs["batch"].array
         labels, texts = obs["cell_type"].array, strings(batches)
         stated = json.loads(harmonised.uns.get(STATED, "{}"))
@@ -250,14 +247,11 @@ class Cells:
             return made
 
         expression = of(harmonised, None if harmonised.raw is None else of(harmonised.raw, None))
-        said = {key: json.loads(harmonised.uns[key]) for key in ("parents", "declared")} | stated
-        locked = None
-        if (own := harmonised.obsm.get(CORRECTED)) is not None and corrected:
-            locked = own["locked"].to_numpy()
-        elif own is not None:
-            labels, said = own["uncorrected"].array, said | stated["uncorrected"]
-        table = said["parents"], frozenset(said["declared"]), said.get("terms", {})
-        cells = cls(expression, strings(labels), *table, stated.get("tissue"), locked)
+        parents = json.loads(harmonised.uns["parents"])
+        declared = frozenset(json.loads(harmonised.uns["declared"]))
+        terms, tissue = stated.get("terms", {}), stated.get("tissue")
+        locked = harmonised.obsm[LOCKED][:, 0] if LOCKED in harmonised.obsm else None
+        cells = cls(expression, strings(labels), parents, declared, terms, tissue, locked)
         vars(cells).update(zip(("types", "label_codes"), _coded(labels), strict=True))
         return cells
 

@@ -13,7 +13,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from sida.core import blocks, columns
-from sida.core.cells import CORRECTED, FACTOR, STATED
+from sida.core.cells import FACTOR, LOCKED, STATED
 from sida.core.covariates import COVARIATE, FEWEST_VALUES, TREND
 from sida.core.design import evident_baseline
 from sida.core.findings import Findings
@@ -99,12 +99,7 @@ def join(
     stated = {"baseline": _baseline(parts, baseline), "tissue": tissue, "terms": said["terms"]}
     stated["uncounted"] = [name for part in parts if part.kind != "counts" for name in part.names]
     stated["translated"] = [part.dataset.name for part in parts if part.dataset.orthologues]
-    obsm = {}
-    if table.is_by_cell:
-        stated["uncorrected"] = table.stated(corrected=False)
-        obsm[CORRECTED] = pd.DataFrame(
-            {"uncorrected": concatenated(parts, "types"), "locked": locked}, ids
-        )
+    obsm = {} if locked is None else {LOCKED: locked[:, None]}
     uns[STATED] = json.dumps(stated, sort_keys=True)
     with warnings.catch_warnings(action="ignore"):  # ids may repeat between one file's batches
         joined = AnnData(

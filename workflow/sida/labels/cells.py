@@ -1,13 +1,17 @@
 """A label table's corrections, locks and populations, cell by cell."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from sida.core.columns import categorical, recode
+from sida.core.cells import UNLABELLED, Cells
+from sida.core.columns import categorical, recode, strings
 from sida.core.findings import Findings
 from sida.core.messages import counted, listed
 from sida.labels.members import Roster
-from sida.labels.table import EVERY_DATASET, IN_MEMORY, LabelTable
+from sida.labels.table import EVERY_DATASET, IN_MEMORY, LabelTable, read_label_table
 
 BATCH = "batch: "
 
@@ -33,9 +37,9 @@ def corrected(
     codes = obs.groupby(keys, observed=True).ngroup().to_numpy().copy()
     _, first, sizes = np.unique(codes, return_index=True, return_counts=True)
     names, locked, used = [], [], set()
-    named = {scope for scope, _ in table.types}
+    named, corrected_in = ({scope for scope, _ in each.types} for each in (table, later))
     for (dataset, scope, original, name), size in zip(obs[keys].values[first], sizes, strict=True):
-        used.add(row := later.row_of(scope, original))
+        used.add(row := later.row_of(scope if scope in corrected_in else dataset, original))
         names.append(later.types[row] if row else name)
         by_hand = table.row_of(scope if scope in named else dataset, original)
         locked.append(row in later.locked or by_hand in table.locked)
@@ -65,3 +69,14 @@ def corrected(
                 "has other cells or another name now. Name them again in this run's table."
             )
     return categorical([*names, ""], np.where(filled, codes, -1)), np.array(locked)[codes] & filled
+
+
+def with_rows(cells: Cells, obs: pd.DataFrame, rows: Sequence[Mapping[str, str]]) -> Cells:
+    """Cells that were harmonised without a label table, as they would be with these rows."""
+    table = LabelTable(corrections=read_label_table(pd.DataFrame(rows), Findings()))
+    # Of a label that others keep, only a cell without counts is unlabelled.
+    obs = obs.assign(kept=obs["cell_type"] != UNLABELLED).set_index("barcode")
+    kept = obs.groupby(["dataset", "original_label"], observed=True)["kept"].transform("any")
+    types, _ = corrected(table, obs, obs["kept"].to_numpy() == kept.to_numpy(), Findings())
+    said = table.stated()
+    return replace(cells, labels=strings(types), **said | {"declared": frozenset(said["declared"])})

@@ -119,9 +119,9 @@ class LabelTable:
             self.locked or self.populations or (self.corrections and self.corrections.types)
         )
 
-    def stated(self, corrected: bool = True) -> dict[str, Any]:
+    def stated(self) -> dict[str, Any]:
         """What it says of the types, as `Cells` has it."""
-        later = self.corrections if corrected and self.corrections else LabelTable()
+        later = self.corrections or LabelTable()
         return {
             "parents": self.parents | later.parents,
             "declared": sorted({*self.types.values(), *later.types.values()}),

@@ -79,19 +79,17 @@ def file_digest(paths: Iterable[str | Path | None]) -> str:
     return hashlib.sha256(b"".join(stamps)).hexdigest()[:16]
 
 
-def by_hand_digest(table: str | None) -> str:
-    """Of a label table's rows that were written by hand. The others reach no scoreboard."""
+def rows_by_hand(table: str | None) -> list[dict[str, str]]:
+    """Those of a label table that no run wrote, with all that bears on the scoreboard."""
     try:
-        rows = (
-            [row.fields for row in read_rows(Path(table), load_schema("labels"))[0]]
-            if table
-            else []
-        )
+        rows = read_rows(Path(table), load_schema("labels"))[0] if table else []
     except (InputError, OSError):  # which the check reports
         rows = []
-    keys = ("dataset", "original", "cell_type", "parent", "term")
-    said = sorted([row.get(key, "") for key in keys] for row in rows if "proposed" not in row)
-    return hashlib.sha256(repr(said).encode()).hexdigest()[:16]
+    keys = ("dataset", "original", "cell_type", "parent", "term", "members")
+    said = {
+        tuple(r.fields.get(key, "") for key in keys) for r in rows if "proposed" not in r.fields
+    }
+    return [dict(zip(keys, row, strict=True)) for row in sorted(said)]
 
 
 def has_edits(results: Path) -> bool:

@@ -15,6 +15,7 @@ from sida.core.cells import Cells, Expression
 from sida.core.errors import InputError
 from sida.core.files import atomic
 from sida.core.fit import Result
+from sida.labels.cells import with_rows
 
 VERSIONS = "versions"
 REDUCTIONS = ("variable", "pcs")
@@ -117,15 +118,18 @@ def save_reductions(path: str | Path, expression: Expression) -> None:
 
 
 def load_cells(
-    path: str | Path, reductions: str | Path | None = None, corrected: bool = True
+    path: str | Path, reductions: str | Path | None = None, rows: Sequence[Mapping[str, str]] = ()
 ) -> Cells:
-    """A harmonised collection, with each study's own depth of labels."""
+    """A harmonised collection, with each study's own depth of labels.
+
+    `rows` are those of a label table, for a collection that was harmonised without one.
+    """
     from sida.io.formats.anndata_stores import ROOM, read_h5ad
 
-    cells = Cells.from_anndata(read_h5ad(Path(path), ROOM), corrected)
+    cells = Cells.from_anndata(read_h5ad(Path(path), ROOM))
     if reductions:
         saved = dict(np.load(reductions))
         if tuple(saved.pop("shape")) != cells.expression.matrix.shape:  # a download has changed
             raise InputError(f"{reductions}: it is of other cells. Delete it, and run again.")
         vars(cells.expression).update(saved)
-    return cells
+    return with_rows(cells, load_obs(path), rows) if rows else cells
