@@ -79,4 +79,5 @@ def with_rows(cells: Cells, obs: pd.DataFrame, rows: Sequence[Mapping[str, str]]
     kept = obs.groupby(["dataset", "original_label"], observed=True)["kept"].transform("any")
     types, _ = corrected(table, obs, obs["kept"].to_numpy() == kept.to_numpy(), Findings())
     said = table.stated()
-    return replace(cells, labels=strings(types), **said | {"declared": frozenset(said["declared"])})
+    said["declared"] = frozenset(said["declared"])
+    return replace(cells, labels=strings(types), **said)
