@@ -35,5 +35,5 @@ def run(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    for given in sys.argv[1:] or sorted(DOCS.glob("notebooks/*.ipynb")):
-        run(Path(given))
+    for path in [*map(Path, sys.argv[1:])] or sorted(DOCS.glob("notebooks/*.ipynb")):
+        run(path)
