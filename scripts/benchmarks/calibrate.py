@@ -1,7 +1,9 @@
-"""Fit the two logistic models of sida_plus: whether a cell's type is new, and its label right.
+"""Fit the logistic models of sida_plus: whether two names are one type, whether a cell's type is
+new, and whether its label is right.
 
 Each trial draws a reference and a query from one real collection, and leaves types out of the
-reference. Some queries are also made shallow, small, sorted or cut to a panel of genes. It prints
+reference. Some queries are also made shallow, small, sorted or cut to a panel of genes. For the
+names, one batch is compared with some others, at times after both have lost some types. It prints
 what the models achieve on each collection when fitted on the others.
 """
 
@@ -21,15 +23,19 @@ from sklearn.linear_model import LogisticRegression
 from sida.core.cells import Cells, Expression
 from sida.core.files import write_text
 from sida.core.fit import Run
+from sida.core.groups import pair_codes
 from sida.methods.runner import run_method
-from sida.model.constants import CALIBRATION
+from sida.model import matching
+from sida.model.atlas import survey
+from sida.model.constants import CALIBRATION, Constants
 from sida.model.fit import Fit
+from sida.model.linalg import first_rows
 from sida.model.novelty import TERMS
 from sida.model.reference import Reference
 from sida.model.reference.mapping import CONFIDENCE_TERMS, Route
 
 NAMES = ["pbmc", "species", "marrow", "pancreas", "kang_conditions", "tabula_muris"]
-MOST_CELLS, FEWEST_TAUGHT = 4000, 20
+MOST_CELLS, FEWEST_TAUGHT, COMPARISONS = 4000, 20, 4
 LOST = 0.022
 """The share of known cells that may be called unknown."""
 
@@ -66,12 +72,46 @@ def queries(
     yield "sorted", values[rows], every, types[rows]
 
 
-def trial(cells: ad.AnnData, seed: int) -> Iterator[pd.DataFrame]:
-    """A table of cells for each query."""
-    rng = np.random.default_rng(seed)
+def some_batches(cells: ad.AnnData, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Their rows, with every cell's batch and type."""
     batches, types = (cells.obs[key].to_numpy(dtype=str) for key in ("batch", "cell_type"))
     chosen = rng.permutation(np.unique(batches))[: rng.integers(2, 10)]
-    rows = rng.permutation(np.flatnonzero(np.isin(batches, chosen)))[:MOST_CELLS]
+    return rng.permutation(np.flatnonzero(np.isin(batches, chosen)))[:MOST_CELLS], batches, types
+
+
+def name_trial(cells: ad.AnnData, seed: int) -> Iterator[pd.DataFrame]:
+    """A table of paired names for each of a few comparisons. Every third trial is of cut batches."""
+    rng, constants = np.random.default_rng(seed), Constants()
+    rows, batches, types = some_batches(cells, rng)
+    sides = [np.unique(codes, return_inverse=True)[1] for codes in (batches[rows], types[rows])]
+    if cut := seed % 3 == 0:  # a type is then of the even batches, of the odd ones, or of all
+        shared = rng.random(len(rows)) < rng.uniform(0, 0.7)
+        rows = rows[shared[sides[1]] | (rng.integers(2, size=len(rows))[sides[1]] == sides[0] % 2)]
+    if len(set(batches[rows])) < 2:
+        return
+    own = Cells(
+        Expression(cells.X[rows], cells.var_names.to_numpy(str), batches[rows]), types[rows]
+    )
+    sketch, _, known = survey(own, constants.cluster_axes, constants, seed)
+    codes = pair_codes(known.batches, labels := own.label_codes[sketch.rows])
+    means = matching.Means.of(known.profiles, known.aligned, codes, constants)
+    batches, labels = known.batches[first_rows(codes)], labels[first_rows(codes)]
+    for _ in range(COMPARISONS):
+        one, *others = rng.permutation(np.unique(batches))
+        others = others[: rng.integers(len(others)) + 1]
+        here, there = (np.flatnonzero(np.isin(batches, some)) for some in (one, others))
+        both = (means.pooled(some, labels[some]) for some in (here, there))
+        found = matching.Comparison.of(known.model, *both, constants=constants)
+        pairs = found.paired(found.apart < 0, found.apart >= 0)
+        table = pd.DataFrame(found.terms(*pairs), columns=list(matching.TERMS))
+        same = np.unique(labels[here])[pairs[0]] == np.unique(labels[there])[pairs[1]]
+        sizeable = found.own.errors[pairs[0]] <= 1 / constants.enough_cells
+        yield table.assign(same=same, weight=1 / len(here), cut=cut)[sizeable]
+
+
+def trial(cells: ad.AnnData, seed: int) -> Iterator[pd.DataFrame]:
+    """A table of cells for each query."""
+    rows, batches, types = some_batches(cells, rng := np.random.default_rng(seed))
     asked = rows[batches[rows] == rng.choice(batches[rows])]
     present, sizes = np.unique(types[asked], return_counts=True)
     missing = rng.choice(present, rng.integers(2), p=sizes**0.5 / (sizes**0.5).sum())
@@ -106,6 +146,18 @@ def trial(cells: ad.AnnData, seed: int) -> Iterator[pd.DataFrame]:
 def _logistic(terms: np.ndarray, outcome: pd.Series, weights: pd.Series) -> np.ndarray:
     regression = LogisticRegression(C=100, fit_intercept=False, solver="newton-cholesky")
     return regression.fit(terms.astype(float), outcome, weights).coef_[0]
+
+
+def fitted_names(pairs: pd.DataFrame) -> list[float]:
+    terms = pairs[list(matching.TERMS)].to_numpy()
+    return list(_logistic(terms, pairs["same"], pairs["weight"]).round(3).tolist())
+
+
+def name_scores(pairs: pd.DataFrame, weights: list[float]) -> pd.Series:
+    """The shares of the true pairs that are merged, and of the merges that are wrong."""
+    merged = expit(pairs[list(matching.TERMS)].to_numpy() @ weights) > Constants.confident
+    same = pairs["same"].to_numpy()
+    return pd.Series({"merged": merged[same].mean(), "wrong": (~same[merged]).mean()})
 
 
 def fitted(table: pd.DataFrame) -> dict[str, object]:
@@ -148,24 +200,33 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a folder with a folder for each collection")
     parser.add_argument("--trials", type=int, default=50, help="for each collection")
     parser.add_argument("--write", action="store_true", help=f"replace {CALIBRATION.name}")
-    arguments, tables = parser.parse_args(), {}
+    parser.add_argument(
+        "--names", action="store_true", help="fit the model of names, not those of cells"
+    )
+    arguments = parser.parse_args()
     warnings.simplefilter("ignore")
+    draw, tables = name_trial if arguments.names else trial, {}
     for name in NAMES:
         cells = collection(arguments.data / name)
-        drawn = [each for seed in range(arguments.trials) for each in trial(cells, seed)]
+        drawn = [each for seed in range(arguments.trials) for each in draw(cells, seed)]
         tables[name] = pd.concat(drawn, ignore_index=True)
-    held_out = {
-        name: scores(
-            own, fitted(pd.concat([tables[n] for n in NAMES if n != name], ignore_index=True))
-        )
-        for name, own in tables.items()
-    }
-    every = pd.concat(held_out, names=["collection"])
-    print(every.xs("whole", level="kind").groupby("collection").mean().round(3).to_string())
-    print(every.groupby("kind").mean().round(3).to_string())
-    print(models := fitted(pd.concat(tables.values(), ignore_index=True)))
+
+    def without(name: str) -> pd.DataFrame:
+        return pd.concat([tables[n] for n in NAMES if n != name], ignore_index=True)
+
+    if arguments.names:
+        found = {name: name_scores(tables[name], fitted_names(without(name))) for name in NAMES}
+        print(pd.DataFrame(found).T.round(3).to_string())
+        models: dict[str, object] = {"matching_weights": fitted_names(without(""))}
+    else:
+        held_out = {name: scores(tables[name], fitted(without(name))) for name in NAMES}
+        every = pd.concat(held_out, names=["collection"])
+        print(every.xs("whole", level="kind").groupby("collection").mean().round(3).to_string())
+        print(every.groupby("kind").mean().round(3).to_string())
+        models = fitted(without(""))
+    print(models)
     if arguments.write:
-        write_text(CALIBRATION, json.dumps(models) + "\n")
+        write_text(CALIBRATION, json.dumps(json.loads(CALIBRATION.read_bytes()) | models) + "\n")
 
 
 if __name__ == "__main__":

@@ -177,7 +177,7 @@ def _other_features(var: pd.DataFrame, symbols: list[str], ids: list[str]) -> di
     return found
 
 
-def take_genes(matrix: Matrix, keys: list[str], wanted: list[str], *_: object) -> Matrix:
+def take_genes(matrix: Matrix, keys: list[str], wanted: list[str]) -> Matrix:
     """The wanted genes, in that order. Columns with the same key are summed."""
     if keys == wanted:
         return matrix

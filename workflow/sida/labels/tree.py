@@ -294,6 +294,15 @@ def _tree(
     )
 
 
+def untold(term: str, others: Collection[str]) -> str:
+    """The broadest usual ancestor that a term only qualifies, and that holds none of the `others`."""
+    names, ups = ontology().names, shorthand().parents
+    taken = set().union(*(at_or_above(other, ups) for other in others))
+    free = (at_or_above(term, ups) - {term} - taken).intersection(shorthand().ancestors)
+    plainer = [up for up in free if set(names[up].split()) < set(names[term].split())]
+    return min(plainer, key=lambda up: (len(names[up]), up), default="")
+
+
 def studies_of(cells: Cells) -> pd.Series:
     """Whose label each cell has: its study's, or else its batch's."""
     return cells.obs["study" if "study" in cells.obs else "batch"]

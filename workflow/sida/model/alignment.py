@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
+from scipy.sparse.csgraph import laplacian
 
 from sida.core.groups import rows_by_group, sum_by_group
 from sida.model.constants import Constants
@@ -17,8 +18,10 @@ from sida.model.linalg import (
     TINY,
     closeness,
     codes_of,
+    dots,
     group_means,
     kmeans,
+    nearest_centre,
     normalised,
     squares,
     unit_rows,
@@ -122,24 +125,34 @@ def _state_shifts(
 def _anchored_shifts(
     points: np.ndarray, batches: np.ndarray, constants: Constants, rng: np.random.Generator
 ) -> np.ndarray:
-    """Each batch's offset, by least squares on mutually nearest centres of two batches.
+    """Each cell's offset, by least squares on anchors: mutually nearest centres of two batches.
 
     Centring each batch would put one of a single sorted type in the middle of all the others.
     """
+    parts = [points[rows] for rows in rows_by_group(batches)]
     own = [
-        kmeans(points[rows], min(len(rows) // constants.state_cells, constants.most_states), rng)
-        for rows in rows_by_group(batches)
+        kmeans(p, min(len(p) // constants.state_cells, constants.most_states), rng) for p in parts
     ]
     centres, of = np.vstack(own), np.repeat(np.arange(len(own)), list(map(len, own)))
-    starts, shifts = np.searchsorted(of, np.arange(len(own))), np.zeros((len(own), len(points.T)))
+    starts, shifts = np.searchsorted(of, np.arange(len(own))), np.zeros_like(centres)
     for _ in range(constants.em_rounds):
-        near = closeness(moved := centres - shifts[of], moved)
+        near = closeness(moved := centres - shifts, moved)
         best = near == np.maximum.reduceat(near, starts, axis=1)[:, of]
         pairs = (best & best.T & (of[:, None] != of)).astype(np.float32)
-        laplacian = sum_by_group(np.diag(pairs.sum(axis=1)) - pairs, of, len(own))
-        system = sum_by_group(laplacian.T, of, len(own)) + np.bincount(batches) / len(batches)
-        shifts = np.linalg.solve(system, laplacian @ centres)
-    return shifts.astype(np.float32)[batches]
+        summed = sum_by_group(laplacian(pairs), of, len(own))
+        system = sum_by_group(summed.T, of, len(own)) + np.bincount(batches) / len(batches)
+        shifts = np.linalg.solve(system, summed @ centres).astype(np.float32)[of]
+    # An anchor then closes its own gap too, as far as that points the way of its batches' offset.
+    one, other = np.nonzero(pairs)
+    gaps, offsets = (unit_rows(each[one] - each[other]) for each in (centres, shifts))
+    pairs[one, other] = np.maximum(dots(gaps, offsets), 0) ** 2
+    system = (links := laplacian(pairs)) + np.float32(constants.anchor_ridge) * np.eye(
+        len(of), dtype="f4"
+    )
+    shifts += np.linalg.solve(system, links @ (centres - shifts))
+    return shifts[
+        np.concatenate([s + nearest_centre(*p) for s, *p in zip(starts, parts, own, strict=True)])
+    ]
 
 
 def align_clusters(
@@ -147,7 +160,7 @@ def align_clusters(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The points aligned without labels, and each one's cluster. They come sorted by batch."""
     shifts, weights = _anchored_shifts(points, batches, constants, rng), np.ones(len(points), "f4")
-    count = min(len(points) // constants.state_cells, constants.most_clusters)
+    count = min(len(points) // constants.enough_cells, constants.most_clusters)
     start = kmeans(unit_rows(points - shifts), count, rng)
     shifts, _, found = _state_shifts(
         points, batches, weights, shifts, start, constants, clusters=True

@@ -14,7 +14,7 @@ from sida.core.groups import capped_sample, sum_by_group
 from sida.model.constants import Constants
 from sida.model.linalg import TINY, normalised
 
-LOG_WEIGHTS, LOG_TOLERANCE = (-5.0, 1.0), 0.1
+LOG_WEIGHTS, LOG_TOLERANCE = (-5.0, 1.0), 0.01
 
 
 class Labels(NamedTuple):

@@ -21,7 +21,7 @@ from sida.model.annotators import Labels, annotate
 from sida.model.calls import Caller, Calls
 from sida.model.conditions import Aligner
 from sida.model.constants import Constants
-from sida.model.discriminant import cell_weights, covariance
+from sida.model.discriminant import covariance
 from sida.model.encoder import Encoder, principal_axes, with_types
 from sida.model.hierarchy import POPULATION, Groups, Hierarchy
 from sida.model.inference import Evidence, uninformative
@@ -46,14 +46,16 @@ class Types(NamedTuple):
     """What was made of the labels. Without usable ones, every type is a population."""
 
     hierarchy: Hierarchy
-    groups: Groups
     labels: Labels
-    codes: np.ndarray
-    """Every cell's group, or -1."""
     members: np.ndarray
-    """The sketch's cells × types: how much each teaches each."""
+    """The sketch's cells × types: the probabilities of the types that each one's label allows."""
+    weights: np.ndarray
+    """The same, as weights in the types' means."""
     likeliest: np.ndarray
     novelty: np.ndarray
+    groups: Groups
+    codes: np.ndarray
+    """Every cell's group, or -1."""
     related: pd.DataFrame
     set_aside: np.ndarray
     """The studies whose labels have nothing to do with expression."""
@@ -88,9 +90,15 @@ def _types(cells: Cells, rows: np.ndarray, evidence: Evidence, settings: Setting
         groups = Groups([], none, none, none > 0, none > 0, Tree({}, {}, {}))
         unused, codes = Labels(members[:0], none, False), np.full(len(cells), -1, np.int8)
         novelty, related = np.full(len(rows), np.nan), matching.related_table([])
-        return Types(
-            hierarchy, groups, unused, codes, members, found, novelty, related, names[aside]
+        inferred = (
+            hierarchy,
+            unused,
+            members,
+            evidence.teaching(members, found >= 0),
+            found,
+            novelty,
         )
+        return Types(*inferred, groups, codes, related, names[aside])
 
     tree = tree_of(
         cells.with_labels(np.where(labels < 0, "", cells.labels)) if len(aside) else cells
@@ -108,12 +116,8 @@ def _types(cells: Cells, rows: np.ndarray, evidence: Evidence, settings: Setting
     )
     codes = np.append(of_uses, -1).astype(np.int32)[table][studies, labels]
     groups = groups.locking(codes, cells.is_locked)
-    hierarchy, given, members, likeliest, novelty = evidence.infer(
-        groups, codes[rows], settings.doubt, settings.infer_depth
-    )
-    return Types(
-        hierarchy, groups, given, codes, members, likeliest, novelty, related, names[aside]
-    )
+    inferred = evidence.infer(groups, codes[rows], settings.doubt, settings.infer_depth)
+    return Types(*inferred, groups, codes, related, names[aside])
 
 
 def _sketch(cells: Cells, constants: Constants, rng: np.random.Generator) -> sketches.Sketch:
@@ -160,7 +164,17 @@ def survey(
     studies = pd.factorize(pd.factorize(studies_of(cells))[0][rows])[0]  # in no name's order
     design = expression.embedding_design
     conditions = design.cell_conditions[rows] if design else 0 * rows
-    known = unit, batches, studies, conditions, aligned, clusters, variety, model
+    known = (
+        unit,
+        batches,
+        studies,
+        conditions,
+        aligned,
+        clusters,
+        variety,
+        model,
+        model.squared_lengths(unit),
+    )
     return sketch, encoder, Evidence(*known, constants, seed)
 
 
@@ -171,11 +185,12 @@ def _transform(
     constants, unit, batches = evidence.constants, evidence.profiles, evidence.batches
     logged, members, rng = sketch.logged, types.members, np.random.default_rng(evidence.seed)
     model = covariance(unit, types.likeliest, batches, np.ones(len(batches)), constants, rng)
-    weights = cell_weights(members, evidence.studies, constants)
-    model = model.with_means(unit, shares := normalised(weights, axis=0))
+    model = model.with_means(unit, shares := normalised(types.weights, axis=0))
     log_sizes = np.log(members.sum(axis=0) + 1) * np.float32(constants.prior_power)
     detected, names = usual_detected(np.diff(logged.indptr), members), types.hierarchy.types
-    classifier = Classifier(np.array(names), model, log_sizes, detected, 1, weights.sum(axis=0))
+    classifier = Classifier(
+        np.array(names), model, log_sizes, detected, 1, types.weights.sum(axis=0)
+    )
     scorer = Scorer(classifier, np.ones(logged.shape[1], bool), constants)
     read, codes = scorer.read(logged, shares), types.codes[sketch.rows]
     weight = annotate(scorer.scores(read), codes, batches, types.labels, constants).weight

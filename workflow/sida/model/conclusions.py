@@ -24,7 +24,9 @@ def annotations(atlas: Atlas) -> dict[str, Any]:
         "inferred_confidence": calls.confidence if hierarchy.nodes else calls.trust,
         "inferred_subtype": categorical([name or unknown for name in hierarchy.types], calls.types),
         "population": populations.by_size(
-            np.where(nameless, calls.types, -1), "new" if hierarchy.nodes else "cluster"
+            np.where(nameless, calls.types, -1),
+            atlas.constants.enough_cells,
+            "new" if hierarchy.nodes else "cluster",
         ),
         "doubted": calls.trust < 1 - atlas.constants.sure,
         "label_trust": calls.trust,
@@ -56,9 +58,11 @@ def _populations(cells: Cells, atlas: Atlas, population: pd.Categorical) -> pd.D
         "novelty": novelty,
     }
     rows = np.sort(atlas.sketch.rows) if len(population.categories) else np.zeros(0, dtype=int)
-    logged, genes = log_normalise(expression.take(rows)), np.asarray(expression.genes, dtype=str)
+    every = expression.all_genes
+    measured = every.measured._replace(codes=every.measured.codes[rows])
+    logged, genes = log_normalise(every.take(rows)), np.asarray(every.genes, dtype=str)
     return populations.describe(
-        pd.DataFrame(table), rows, logged, genes, np.zeros(len(genes)), constants
+        pd.DataFrame(table), rows, logged, genes, constants, measured=measured
     )
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CALIBRATION = Path(__file__).with_name("calibration.json")
-"""The weights of two logistic models. scripts/benchmarks/calibrate.py fits them."""
+"""The weights of three logistic models. scripts/benchmarks/calibrate.py fits them."""
 _FITTED = json.loads(CALIBRATION.read_text(encoding="utf-8"))
 
 
@@ -42,6 +42,8 @@ class Constants:
     """Harmony's θ: how strongly the first clusters are pushed to hold every batch."""
     cluster_ridge: float = 0.2
     """A batch's shift in a cluster is shrunk by this share of the cells expected there."""
+    anchor_ridge: float = 0.3
+    """Holds each anchor's offset to its batch's."""
     state_cells: int = 30
     most_states: int = 20
     softness: float = 3.0
@@ -62,6 +64,8 @@ class Constants:
     """The weight of batch effects that are read from clusters, which may mix two types."""
     scale_precision: float = 100.0
     """A cell may be a fainter or stronger copy of its type's mean, by about a tenth."""
+    drift: float = 0.03
+    """The variance of a type's move in a new batch, over its squared distance to another."""
     shift_prior: float = 3.0
     """A batch's shift in the discriminant is shrunk to zero by so many types' worth."""
     missing_gene_ridge: float = 1.0
@@ -70,13 +74,13 @@ class Constants:
     """Types are expected between their observed shares (1) and equal shares (0)."""
 
     # Names and labels
-    least_f_ratio: float = 3.0
-    """A study's labels must differ by this multiple of their noise to count."""
-    same_type: float = 0.55
-    """The dissimilarity up to which two names may be one type, if all others match too."""
-    runner_up: float = 1.7
-    """A match's dissimilarity over the next best is under (this × the vocabularies' overlap)⁴."""
-    unlabelled_weight: float = 0.5
+    significance: float = 1e-6
+    """A study's labels count if random ones would differ as much with at most this probability."""
+    alike: float = 0.9
+    """The dissimilarity up to which two names are tried as a pair."""
+    related: float = 0.275
+    """That up to which two types are reported as related."""
+    matching_weights: tuple[float, ...] = tuple(_FITTED["matching_weights"])
     vote_power: float = 2.0
     """The weight of the labels in a cell's cluster, which spans batches, in its first call."""
     least_lump: float = 0.05

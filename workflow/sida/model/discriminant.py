@@ -113,16 +113,24 @@ class Discriminant:
         return weights.reshape(-1, len(self.variances)).T, centres, np.linalg.slogdet(system)[1] / 2
 
     def scores(
-        self, profiles: sparse.csr_matrix, products: np.ndarray, scale_precision: float
+        self, profiles: sparse.csr_matrix, products: np.ndarray, constants: Constants
     ) -> np.ndarray:
-        """Cells × types log likelihoods, with each cell's best at zero."""
+        """Cells × types log likelihoods, with each cell's best at zero.
+
+        A new batch may move a type by a share of the way to another, so far types are told apart
+        less surely than their noise alone would have it.
+        """
+        scale_precision = constants.scale_precision
         lengths = (np.diag(self.gram) + scale_precision).astype(np.float32)
         scores = (products + scale_precision) ** 2 / (2 * lengths)
         if self.own_factors.size:
             weights, centres, cost = self._own
             along = (profiles @ weights).reshape(-1, *centres.shape) - centres
             scores += np.einsum("ctf,ctf->ct", along, along) / 2 - cost
-        return scores - scores.max(axis=1, keepdims=True)
+        best = scores.argmax(axis=1)
+        scores -= scores.max(axis=1, keepdims=True)
+        scores /= (1 + constants.drift * np.maximum(self.distances, 0)).astype(np.float32)[best]
+        return scores
 
 
 def group_weights(sizes: np.ndarray, constants: Constants) -> np.ndarray:
@@ -141,18 +149,6 @@ def leave_one_out(shares: np.ndarray, products: np.ndarray, lengths: np.ndarray)
     return (products - own * lengths[:, None]) / (1 - own)
 
 
-def fit_types(
-    model: Discriminant,
-    profiles: sparse.csr_matrix,
-    members: np.ndarray,
-    studies: np.ndarray,
-    constants: Constants,
-) -> tuple[Discriminant, np.ndarray]:
-    """With the types' means, in which every study counts alike, and each cell's shares in them."""
-    shares = normalised(cell_weights(members, studies, constants), axis=0)
-    return model.with_means(profiles, shares), shares
-
-
 def covariance(
     profiles: sparse.csr_matrix,
     types: np.ndarray,
@@ -167,7 +163,7 @@ def covariance(
     """
     groups = pair_codes(types, batches)
     means, weights = group_means(profiles, groups), group_weights(np.bincount(groups), constants)
-    rows = capped_sample(codes_of(types), constants.covariance_cells, rng)
+    rows = capped_sample(batches, constants.covariance_cells, rng)
     residuals = profiles[rows].toarray()
     residuals -= means[groups[rows]]
     freedom = max(float((1 - 1 / np.bincount(groups))[groups[rows]].sum()), 1)

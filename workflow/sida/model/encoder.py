@@ -39,11 +39,10 @@ class Encoder:
     def components(self, logged: sparse.csr_matrix) -> np.ndarray:
         return logged @ self.axes - self.mean @ self.axes
 
-    def embed(
-        self, logged: sparse.csr_matrix, probabilities: np.ndarray, products: np.ndarray
-    ) -> np.ndarray:
-        typed = probabilities @ self.from_types + products @ self.from_products
-        return self.components(logged) @ self.from_axes + typed
+    def embed(self, logged: sparse.csr_matrix, products: np.ndarray) -> np.ndarray:
+        weights = self.axes @ self.from_axes
+        offset = self.from_types[0] - self.mean @ weights
+        return logged @ weights + products @ self.from_products + offset
 
 
 def principal_axes(logged: sparse.csr_matrix, count: int, rng: np.random.Generator) -> Encoder:
@@ -71,12 +70,10 @@ def with_types(
 
     With y = (points, products), types' means M and covariance S within them, generalised least
     squares gives the best linear estimate of where a cell lies among the types' centres C:
-    g = y S⁻¹Mᵀ (M S⁻¹Mᵀ)⁻¹ C. The coordinates are g + k (points − g), where k is the share
-    of an axis that stands out from the last one's noise, over 1 + `separation`.
+    g = y S⁻¹Mᵀ (M S⁻¹Mᵀ)⁻¹ C. The coordinates are g + (points − g) / (1 + `separation`).
     """
-    variances = np.diag(encoder.covariance)
-    kept = np.sqrt(np.maximum(1 - variances[-1] / (variances[:width] + TINY), 0)) / (1 + separation)
-    both = np.hstack([encoder.components(logged)[:, : (width := len(kept))], products])
+    kept, axes = 1 / (1 + separation), len(encoder.covariance)
+    both = np.hstack([encoder.components(logged)[:, : (width := min(width, axes))], products])
     centre = both.mean(axis=0)
     both = both - centre
     both = (both - batch_shifts(both, batches, members, constants.prior_cells)).astype(np.float64)
@@ -91,7 +88,7 @@ def with_types(
         constants.type_ridge * width / (sizes + constants.half_weight_cells)
     )
     moves = weighted @ np.linalg.solve(system, means[:, :width]) * (1 - kept)
-    from_axes = np.pad(np.diag(kept) + moves[:width], ((0, len(variances) - width), (0, 0)))
+    from_axes = np.pad(kept * np.eye(width) + moves[:width], ((0, axes - width), (0, 0)))
     return replace(
         encoder,
         from_axes=from_axes.astype(np.float32),

@@ -1,6 +1,5 @@
 """The model's types on the tree of labels, and what each study's labels may stand for."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +10,8 @@ import pandas as pd
 from sida.core.columns import categorical
 from sida.core.groups import sum_by_group
 from sida.labels.hierarchy import lineage
-from sida.labels.tree import Tree
+from sida.labels.ontology import ontology
+from sida.labels.tree import Tree, untold
 from sida.model.constants import Constants
 
 UNKNOWN = "unknown"
@@ -50,10 +50,21 @@ class Hierarchy:
         """The ontology id of a node, or of its nearest ancestor that has one."""
         return next(filter(None, map(self.terms.get, lineage(node, self.parents))), "")
 
-    def term_column(self, nodes: np.ndarray) -> pd.Categorical:
-        """Of positions in `nodes`. It is missing where there is none."""
-        terms = categorical([*map(self.term, self.nodes), ""], nodes)
-        return terms.remove_categories([""] if "" in terms.categories else [])
+    def vouched(self) -> tuple[list[str], list[str]]:
+        """Each node's name and term, as far as the types can vouch for them.
+
+        With no other CD4 T cell among them, "naive CD4 T" was never told from memory, and is "CD4 T".
+        """
+        names, terms = list(self.nodes), list(map(self.term, self.nodes))
+        named, known = (
+            {term: node for node, term in self.terms.items()},
+            list(map(self.term, self.types)),
+        )
+        for at, name in enumerate(self.types):
+            if name and (wider := untold(known[at], known[:at] + known[at + 1 :])):
+                node = self.nodes.index(name)
+                names[node], terms[node] = named.get(wider, ontology().names[wider]), wider
+        return names, terms
 
     def under(self, distances: np.ndarray, nearest: np.ndarray, apart: np.ndarray) -> np.ndarray:
         """New types × nodes, for new types that lie so far `apart` from their `nearest` known one.
@@ -65,6 +76,12 @@ class Hierarchy:
             distances[np.ix_(own, own)].max() if own.sum() > 1 else -np.inf for own in self.holds
         ]
         return self.holds.T[nearest] & (apart[:, None] < widths) & ~np.isin(self.nodes, self.types)
+
+
+def term_column(terms: Sequence[str], codes: np.ndarray) -> pd.Categorical:
+    """It is missing where there is none."""
+    found = categorical([*terms, ""], codes)
+    return found.remove_categories([""] if "" in found.categories else [])
 
 
 def deepest(eligible: np.ndarray) -> np.ndarray:
@@ -105,13 +122,12 @@ class Groups:
         return found[:-1]
 
     def hierarchy(self, rests: Collection[str] = (), populations: int = 0) -> Hierarchy:
-        """A label is a type of its own if it is in `rests`, or has under two finer ones."""
+        """A label is a type of its own if it is in `rests`, or some study can mean by it
+        fewer than two finer ones: one named subtype cannot show that it is all of its parent."""
         types, nodes = set[str](), np.array(self.nodes)
         depths = np.array([len(lineage(node, self.tree.parents)) for node in self.nodes])
         for depth in range(depths.max(), 0, -1):
-            finer = Counter(up for name in types for up in lineage(name, self.tree.parents))
-            lacking = np.array([finer[node] < 2 for node in self.nodes])
-            lacking |= self._open_to(sorted(types)).sum(axis=1) == 0
+            lacking = self._open_to(sorted(types)).sum(axis=1) < 2
             types.update(nodes[(depths == depth) & lacking].tolist())
         named = sorted(types.union(rests))
         return Hierarchy([*named, *[POPULATION] * populations], self.tree.parents, self.tree.terms)

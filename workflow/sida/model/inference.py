@@ -2,17 +2,19 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import fdtrc
 
 from sida.core.groups import pair_codes, sum_by_group
 from sida.labels.tree import Tree
 from sida.model import matching
 from sida.model.annotators import Labels, annotate
 from sida.model.constants import Constants
-from sida.model.discriminant import Discriminant, fit_types, group_weights, leave_one_out
+from sida.model.discriminant import Discriminant, cell_weights, leave_one_out
 from sida.model.hierarchy import Groups, Hierarchy
 from sida.model.linalg import (
     TINY,
@@ -36,7 +38,7 @@ def uninformative(
     studies: np.ndarray,
     constants: Constants,
 ) -> np.ndarray:
-    """The studies whose labels differ, within batches, by little more than random ones would."""
+    """The studies whose labels differ, within batches, by no more than random ones might."""
     points, labels, batches, studies = (a[labels >= 0] for a in (points, labels, batches, studies))
     if not len(points):
         return studies
@@ -45,10 +47,15 @@ def uninformative(
     means = group_means(points, groups)[groups]
     parts = (means - group_means(points, blocks)[blocks], points - means)
     between, within = (np.bincount(studies, squares(part)) for part in parts)
-    cells = np.bincount(studies)
+    cells, scatter = np.bincount(studies), parts[1].T @ parts[1]
     count, wholes = (np.bincount(studies[first_rows(codes)]) for codes in (groups, blocks))
-    alike = between * (cells - count) < constants.least_f_ratio * within * (count - wholes)
-    return np.flatnonzero(alike & (cells >= constants.enough_cells * count))
+    # An F test, in as many dimensions as the points' scatter fills (Box 1954)
+    ratio = between * (cells - count) / (within * (count - wholes) + TINY)
+    axes = np.trace(scatter) ** 2 / (squares(scatter).sum() + TINY)
+    chance = fdtrc(axes * (count - wholes), axes * (cells - count), ratio)
+    return np.flatnonzero(
+        (chance > constants.significance) & (cells >= constants.enough_cells * count)
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +70,8 @@ class Evidence:
     clusters: np.ndarray
     variety: np.ndarray
     model: Discriminant
+    lengths: np.ndarray
+    """The profiles' squared lengths under the model."""
     constants: Constants
     seed: int
 
@@ -79,20 +88,21 @@ class Evidence:
         Returns the groups, each use's group, and the table of related types.
         """
         codes, names = pd.factorize(pd.Series(nodes, dtype=object))
-        rows, used = np.flatnonzero(uses >= 0), np.zeros((studies.max() + 1, len(names)), bool)
-        own, used[studies, codes] = codes[uses[rows]], True
-        sizes = np.bincount(pairs := pair_codes(own, self.studies[rows]))
-        weights = (group_weights(sizes, self.constants) / sizes)[pairs].astype(np.float32)
-        cells = sparse.csr_matrix((weights, (own, rows)), (len(names), len(uses)))
-        means = matching.Means.of(self.model, self.profiles, cells)
-        into = np.arange(len(names))
+        rows, into = np.flatnonzero(uses >= 0), np.arange(len(names))
+        means = matching.Means.of(
+            self.profiles[rows], self.aligned[rows], uses[rows], self.constants
+        )
         if merge:
-            seen = pd.crosstab(own, self.conditions[rows]).to_numpy()
-            into = matching.match_names(tree, names.tolist(), used, seen, means, self.constants)
+            seen = pd.crosstab(codes[uses[rows]], self.conditions[rows]).to_numpy()
+            known = (studies, codes), seen, means, self.model, self.constants
+            into = matching.match_names(tree, names.tolist(), *known)
         tree, renamed = tree.merged(dict(zip(names, names[into], strict=True)))
-        final = [renamed[name] for name in names]
-        used[studies, into[codes]] = True
-        related = matching.related(final, used, means.pooled(into), self.constants)
+        final, kept = [renamed[name] for name in names], into[codes]
+        apart = matching.dissimilarities(self.model, means.pooled(np.arange(len(kept)), kept))
+        used = pd.crosstab(studies, kept).to_numpy() > 0
+        related = matching.related(
+            [final[at] for at in np.unique(kept)], used, apart, self.constants
+        )
 
         of_uses = pair_codes(studies, into[codes])
         first = first_rows(of_uses)
@@ -106,14 +116,25 @@ class Evidence:
         )
         return groups, of_uses, related
 
+    def teaching(self, members: np.ndarray, named: np.ndarray) -> np.ndarray:
+        """Cells × types weights in the means, in which every study counts alike.
+
+        A cell that its label has not `named` teaches only a type that it is likely of. Together,
+        a study's such cells move every type by the same share, or the rarest would recruit most.
+        """
+        members = members * (named[:, None] | (members > 1 / 2))
+        weights = cell_weights(members, 2 * self.studies + named, self.constants)
+        support = weights[named].sum(axis=0)
+        weights[~named] *= np.where(support > self.constants.least_membership, support, 1)
+        return weights
+
     def _posterior(
-        self, members: np.ndarray, codes: np.ndarray, labels: Labels
+        self, weights: np.ndarray, codes: np.ndarray, labels: Labels
     ) -> tuple[Discriminant, np.ndarray]:
         """Each cell is scored by the means of the others."""
-        model, shares = fit_types(self.model, self.profiles, members, self.studies, self.constants)
-        lengths = model.squared_lengths(self.profiles)
-        products = leave_one_out(shares, self.profiles @ model.weights, lengths)
-        scores = model.scores(self.profiles, products, self.constants.scale_precision)
+        model = self.model.with_means(self.profiles, shares := normalised(weights, axis=0))
+        products = leave_one_out(shares, self.profiles @ model.weights, self.lengths)
+        scores = model.scores(self.profiles, products, self.constants)
         return model, annotate(scores, codes, self.batches, labels, self.constants).given_label
 
     def _votes(self, labelled: np.ndarray) -> np.ndarray:
@@ -135,7 +156,7 @@ class Evidence:
         depth = relative_depth(detected, usual_detected(detected, members)[types])
         cells = self.profiles, members, depth, self.batches, self.batches.max() + 1
         judged = Neighbourhoods.of(model, *cells, constants, self.rng).judge(
-            self.profiles, types, self.batches
+            self.profiles, self.batches
         )
         # Cells that the alignment has put among those of a labelled type are of no new one.
         centres = partition(self.aligned, constants.state_cells, self.rng)
@@ -148,8 +169,8 @@ class Evidence:
 
     def infer(
         self, groups: Groups, codes: np.ndarray, doubt: bool, lumps: bool
-    ) -> tuple[Hierarchy, Labels, np.ndarray, np.ndarray, np.ndarray]:
-        """The types, cells × types weights that teach them, and each cell's type and novelty."""
+    ) -> tuple[Hierarchy, Labels, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The fields of `Types`, from `hierarchy` to `novelty`."""
         constants, nodes = self.constants, np.append(groups.nodes, "")[codes]
 
         def start(hierarchy: Hierarchy) -> tuple[Labels, np.ndarray]:
@@ -162,7 +183,8 @@ class Evidence:
 
         labels, seeds = start(hierarchy := groups.hierarchy())
         # A stray label, which few others of its cluster share, teaches little at first.
-        model, members = self._posterior(seeds * normalised(self._votes(seeds)), codes, labels)
+        first = self.teaching(seeds * normalised(self._votes(seeds)), seeds.any(axis=1))
+        model, members = self._posterior(first, codes, labels)
         votes = self._votes(members * (codes >= 0)[:, None]) ** constants.vote_power
         members = normalised(members * np.where(seeds.any(axis=1, keepdims=True), 1, votes))
         novelty = np.zeros(len(codes), dtype=np.float32)
@@ -183,9 +205,8 @@ class Evidence:
             members[found >= 0] = np.eye(len(types))[found[found >= 0]]
 
         # A cell that has left its label teaches nothing, or it would be its own evidence.
-        weights = np.vstack(
-            [labels.least_shares == 0, np.full(len(seeds.T), constants.unlabelled_weight)]
-        )
-        weights = weights.astype(np.float32)[codes]
-        members = self._posterior(members * weights + TINY * seeds, codes, labels)[1]
-        return hierarchy, labels, members * weights + TINY * seeds, members.argmax(axis=1), novelty
+        meant = np.pad(labels.least_shares == 0, ((0, 1), (0, 0)), constant_values=True)[codes]
+        teaching = partial(self.teaching, named=seeds.any(axis=1))
+        members = self._posterior(teaching(members * meant + TINY * seeds), codes, labels)[1]
+        likeliest, members = members.argmax(axis=1), members * meant + TINY * seeds
+        return hierarchy, labels, members, teaching(members), likeliest, novelty

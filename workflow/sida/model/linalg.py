@@ -23,8 +23,12 @@ def chunks(count: int, size: int = CHUNK_CELLS) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, count, size))
 
 
+def dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", first, second)
+
+
 def squares(rows: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", rows, rows)
+    return dots(rows, rows)
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
@@ -73,7 +77,7 @@ def leading_factors(matrix: np.ndarray, count: int, rng: np.random.Generator) ->
     By subspace iteration (Halko et al. 2011).
     """
     width = min(count + SPARE_AXES, *matrix.shape)
-    if len(matrix) > width:
+    if len(matrix) > 4 * width:
         basis = rng.standard_normal((len(matrix), width), dtype=np.float32)
         for _ in range(POWER_ITERATIONS):
             basis = _product(matrix, qr(_product(matrix.T, basis), mode="economic")[0])

@@ -4,159 +4,185 @@ Names that the ontology or the label table tell apart are never merged. Those th
 are reported as related.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+from scipy.special import expit
 
-from sida.core.groups import sum_by_group
 from sida.labels.spelling import is_cluster_number
 from sida.labels.tree import Tree
 from sida.model.constants import Constants
-from sida.model.discriminant import Discriminant
-from sida.model.linalg import normalised
+from sida.model.discriminant import Discriminant, group_weights
+from sida.model.linalg import TINY, codes_of, dots, group_means, normalised, squares
+
+TERMS = ("shared shift", "aligned distance", "lead", "overlap", "names", "constant")
 
 
 class Means(NamedTuple):
-    """Each name's mean profile, about the centre of all names."""
+    """Of each name's cells."""
 
     profiles: np.ndarray
-    weighted: np.ndarray
-    """The same, times Σ⁻¹."""
+    centres: np.ndarray
+    """Once batches are aligned without labels."""
+    scatter: np.ndarray
+    """About that centre."""
     errors: np.ndarray
-    """The squared length that sampling noise adds to each."""
+    """The variance of its mean, as a multiple of one cell's."""
     weights: np.ndarray
 
     @classmethod
     def of(
-        cls, model: Discriminant, profiles: sparse.csr_matrix, cells: sparse.csr_matrix
+        cls,
+        profiles: sparse.csr_matrix,
+        points: np.ndarray,
+        codes: np.ndarray,
+        constants: Constants,
     ) -> "Means":
-        """`cells` is names × cells, with each cell's weight."""
-        weights = np.asarray(cells.sum(axis=1)).ravel()
-        shares = sparse.diags(1 / weights) @ cells
-        means = (shares @ profiles).toarray()
-        means -= normalised(np.minimum(weights, 1), axis=0) @ means
-        errors = model.noise_length * (shares.power(2) @ np.ones(cells.shape[1]))
-        return cls(means, model.times_precision(means), errors, weights)
+        sizes, centres = np.bincount(codes), group_means(points, codes)
+        scatter = np.bincount(codes, squares(points - centres[codes])) / sizes
+        weights = group_weights(sizes, constants)
+        return cls(group_means(profiles, codes), centres, scatter, 1 / sizes, weights)
 
-    def pooled(self, codes: np.ndarray) -> "Means":
-        """With each name merged into the one at its code."""
-        totals = np.bincount(codes, self.weights, count := len(codes))
-        shares = self.weights / totals[codes]
-        means = (sum_by_group(part * shares[:, None], codes, count) for part in self[:2])
-        return Means._make([*means, np.bincount(codes, self.errors * shares**2, count), totals])
-
-    def dissimilarities(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """1 − cosine: 0 for equal means, and 1 for unrelated ones."""
-        lengths = np.maximum(np.einsum("ij,ij->i", self.profiles, self.weighted) - self.errors, 1)
-        products = self.profiles[rows] @ self.weighted[columns].T
-        return np.maximum(1 - products / np.sqrt(np.outer(lengths[rows], lengths[columns])), 0)
+    def pooled(self, rows: np.ndarray, codes: np.ndarray) -> "Means":
+        """Those at `rows`, one for each of their codes."""
+        totals = np.bincount(codes := codes_of(codes), self.weights[rows])
+        shares = (self.weights[rows] / totals[codes]).astype(np.float32)
+        pool = sparse.csr_matrix((shares, (codes, rows)), (len(totals), len(self.weights)))
+        return Means._make([*(pool @ own for own in self[:3]), pool.power(2) @ self.errors, totals])
 
 
-def _decisive(
-    apart: np.ndarray,
-    permitted: np.ndarray,
-    told_apart: np.ndarray,
-    shared: int,
-    names: int,
-    constants: Constants,
-) -> list[tuple[int, int]]:
-    """Pairs of a study's name and an earlier one, by the Hungarian algorithm.
+def dissimilarities(model: Discriminant, *sets: Means) -> np.ndarray:
+    """1 − cosine, about the centre of all: 0 for equal means, and 1 for unrelated ones."""
+    means, _, _, errors, weights = map(np.concatenate, zip(*sets, strict=True))
+    means -= normalised(np.minimum(weights, 1), axis=0) @ means
+    products = means @ model.times_precision(means).T
+    lengths = np.maximum(np.diag(products) - model.noise_length * errors, 1)
+    return np.maximum(1 - products / np.sqrt(np.outer(lengths, lengths)), 0)
 
-    The less the two vocabularies overlap, the likelier a name is new, and the nearer its match must
-    be beside the runner-up. `shared` of `names` are the same by meaning. A runner-up must be
-    `told_apart` from the match, or an earlier name that failed to match would veto all later ones.
-    """
-    gains = np.where(permitted, np.maximum(constants.same_type - apart, 0), 0)
-    pairs = [p for p in zip(*linear_sum_assignment(-gains), strict=True) if gains[p]]
-    # A name may cover several types. Those that no other name takes are no rivals of its match.
-    covered = (gains > 0) & (apart == apart.min(axis=0))
-    covered[:, [column for _, column in pairs]] = False
-    overlap = (shared + len(pairs) + covered.sum() - 1) / names
-    limit, rivals = (constants.runner_up * max(overlap, 0)) ** 4, np.where(covered, np.inf, apart)
-    return [
-        (row, column)
-        for row, column in pairs
-        for others in [
-            [
-                *np.delete(np.where(told_apart[column], rivals[row], np.inf), column),
-                *np.delete(apart[:, column], row),
-            ]
-        ]
-        if apart[row, column] < limit * min(others, default=0)
-    ]
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """One study's names, as rows, beside those of the studies before it."""
+
+    model: Discriminant
+    own: Means
+    earlier: Means
+    apart: np.ndarray
+    constants: Constants
+
+    @classmethod
+    def of(
+        cls, model: Discriminant, own: Means, earlier: Means, constants: Constants
+    ) -> "Comparison":
+        apart = dissimilarities(model, own, earlier)[: (count := len(own.weights)), count:]
+        return cls(model, own, earlier, apart, constants)
+
+    def paired(self, same: np.ndarray, permitted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The pairs that are known to be the `same`, and others by the Hungarian algorithm."""
+        gains = permitted * np.maximum(self.constants.alike - self.apart, 0) + same * same.size
+        rows, columns = linear_sum_assignment(gains, maximize=True)
+        return rows[kept := gains[rows, columns] > 0], columns[kept]
+
+    def terms(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Pairs × `TERMS`. If two names are one type, they differ as the other pairs do."""
+        own, earlier = (
+            Means._make(part[at] for part in means)
+            for means, at in ((self.own, rows), (self.earlier, columns))
+        )
+        others = np.minimum(own.weights, earlier.weights) * (1 - np.eye(len(rows), dtype="f4"))
+        gaps = (own.profiles - earlier.profiles) / np.sqrt(self.model.variances)
+        shifts = others @ gaps
+        lengths = squares(gaps) - self.model.noise_length * (own.errors + earlier.errors)
+        shared = dots(gaps, shifts) / np.sqrt(np.maximum(lengths, 1) * squares(shifts) + TINY)
+        floor = self.constants.misfit_floor
+        distances = cdist(self.own.centres, self.earlier.centres, "sqeuclidean")
+        distances /= np.add.outer(self.own.scatter, self.earlier.scatter) + TINY
+
+        def leads(apart: np.ndarray) -> np.ndarray:
+            """ln of how much further each pair's runner-up is."""
+            rivals = apart.copy()
+            rivals[rows, columns] = np.inf
+            runner_up = np.minimum(rivals[rows].min(axis=1), rivals[:, columns].min(axis=0))
+            return np.log((np.minimum(runner_up, 9) + floor) / (apart[rows, columns] + floor))
+
+        names = max(np.minimum(means.weights, 1).sum() for means in (self.own, self.earlier))
+        overlap = others @ np.minimum(np.exp(leads(self.apart)), 3) / names
+        near = np.log(distances[rows, columns] + floor)
+        fixed = np.tile([np.log(self.apart.size), 1], (len(rows), 1))
+        return np.column_stack([shared, near, leads(distances), overlap, fixed])
 
 
 def match_names(
     tree: Tree,
     nodes: list[str],
-    used: np.ndarray,
+    uses: tuple[np.ndarray, np.ndarray],
     conditions: np.ndarray,
     means: Means,
+    model: Discriminant,
     constants: Constants,
 ) -> np.ndarray:
     """For each of `nodes`, the position of the one that names its type.
 
-    `used` is studies × nodes, and `conditions` is nodes × conditions: words that never occur in one
-    condition may name its effect, and stay apart.
+    `uses` are the study and the node of each of `means`. `conditions` is nodes × conditions: words
+    that never occur in one condition may name its effect, and stay apart.
     The studies join one at a time, those with most known names first.
     """
-    into, ancestors = np.arange(len(nodes)), set(tree.parents.values())
+    (studies, codes), into, ancestors = uses, np.arange(len(nodes)), set(tree.parents.values())
     leaves = np.array([node not in ancestors for node in nodes])
     unclear = np.array([node in tree.open_within for node in nodes]) & leaves
     seen, spelled = ~unclear, np.array([tree.labels.get(node, node) for node in nodes])
     numbers = np.array(list(map(is_cluster_number, spelled)))
     for study in np.lexsort(
-        (-(used @ means.weights), -used.sum(axis=1), -(used @ seen.astype(int)))
+        [-np.bincount(studies, by) for by in (means.weights, None, seen[codes])]
     ):
-        own, earlier = np.flatnonzero(used[study] & ~seen), np.unique(into[seen & leaves])
-        seen |= used[study]
-        if not (len(own) and len(earlier)):
-            continue
-        members = [[nodes[at] for at in np.flatnonzero(into == kind)] for kind in earlier]
-        permitted = [
-            [all(tree.may_be_same(nodes[at], other) for other in some) for some in members]
-            for at in own
-        ]
-        elsewhere = np.delete(used, study, axis=0).sum(axis=0) > 0
-        shared = int((used[study] & elsewhere).sum() - elsewhere[own].sum())
-        names = int(used.sum(axis=1).max())
-        apart, free = means.pooled(into).dissimilarities(own, earlier), np.array(permitted)
-        free &= (
-            (conditions[own] @ conditions[earlier].T > 0) | numbers[own, None] | numbers[earlier]
+        here, before = (
+            np.flatnonzero(mask & leaves[codes])
+            for mask in (studies == study, (studies != study) & seen[codes])
         )
-        users = sum_by_group(used.T.astype(float), into, len(into))[earlier]
-        told_apart = (users @ users.T > 0) | np.outer(*[~unclear[earlier]] * 2)
+        own, earlier = np.unique(into[codes[here]]), np.unique(into[codes[before]])
+        new, seen[codes[here]] = ~seen[own], True
+        if not (new.any() and len(earlier)):
+            continue
+        sides = (means.pooled(rows, into[codes[rows]]) for rows in (here, before))
+        both, same = Comparison.of(model, *sides, constants=constants), own[:, None] == earlier
+        free = (conditions[own] @ conditions[earlier].T > 0) | numbers[own, None] | numbers[earlier]
+        free &= new[:, None]
+        for row, column in zip(*np.nonzero(free), strict=True):
+            members = np.flatnonzero(into == earlier[column])
+            free[row, column] = all(tree.may_be_same(nodes[own[row]], nodes[at]) for at in members)
         # Numbers may come from one clustering of all studies. They do if most fit expression.
-        same = free & (spelled[own][:, None] == spelled[earlier])
-        if 2 * same[linear_sum_assignment(apart)].sum() > same.any(axis=1).sum():
-            for row, column in zip(*np.nonzero(same), strict=True):
-                if free[row, column]:
-                    into[own[row]], free[row], free[:, column] = earlier[column], False, False
-                    shared += 1
-        for row, column in _decisive(apart, free, told_apart, shared, names, constants):
-            into[own[row]] = earlier[column]
+        equal = free & (spelled[own][:, None] == spelled[earlier])
+        if 2 * equal[linear_sum_assignment(both.apart)].sum() > equal.any(axis=1).sum():
+            same |= equal
+        rows, columns = both.paired(same, free)
+        chances = expit(both.terms(rows, columns) @ constants.matching_weights)
+        merged = same[rows, columns] | (chances > constants.confident)
+        into[own[rows[merged]]] = earlier[columns[merged]]
+
+    sizes = np.bincount(codes, means.weights)
 
     def clarity(at: int) -> tuple[bool, bool, bool, float]:
-        return tree.is_declared(nodes[at]), not unclear[at], not numbers[at], means.weights[at]
+        return tree.is_declared(nodes[at]), not unclear[at], not numbers[at], sizes[at]
 
     return np.array([max(np.flatnonzero(into == kind).tolist(), key=clarity) for kind in into])
 
 
-def related(names: list[str], used: np.ndarray, means: Means, constants: Constants) -> pd.DataFrame:
+def related(
+    names: list[str], used: np.ndarray, dissimilarity: np.ndarray, constants: Constants
+) -> pd.DataFrame:
     """Types that no study tells apart, and of which each is the other's most alike."""
-    dissimilarity = means.dissimilarities(*[np.arange(len(names))] * 2)
-    dissimilarity[(means.weights == 0)[:, None] | (means.weights == 0)] = np.inf
-    np.fill_diagonal(dissimilarity, np.inf)
-    nearest = dissimilarity.argmin(axis=1)
+    nearest = (dissimilarity + np.diag(np.full(len(names), np.inf))).argmin(axis=1)
     pairs = [
         (names[one], names[other], dissimilarity[one, other])
         for one, other in enumerate(nearest)
         if one < other
         and nearest[other] == one
-        and dissimilarity[one, other] < constants.same_type / 2
+        and dissimilarity[one, other] < constants.related
         and not (used[:, one] & used[:, other]).any()
     ]
     return related_table(pairs)

@@ -19,6 +19,7 @@ from sida.model.discriminant import Discriminant, group_weights
 from sida.model.linalg import (
     TINY,
     chunks,
+    dots,
     first_rows,
     group_means,
     leading_factors,
@@ -28,9 +29,19 @@ from sida.model.linalg import (
     unit_rows,
 )
 
-MEASURES = ("misfit", "span misfit", "reach", "uncertainty", "depth", "1 / cells")
+MEASURES = (
+    "misfit",
+    "span misfit",
+    "reach",
+    "plain misfit",
+    "contrast",
+    "uncertainty",
+    "depth",
+    "1 / cells",
+)
 """Of a neighbourhood."""
-USUAL = ("usual misfit", "usual span misfit", "type's usual misfit", "variety")
+USUAL = ("usual misfit", "usual span misfit", "variety")
+"""Of its batch."""
 TERMS = (
     *MEASURES,
     *USUAL,
@@ -38,10 +49,6 @@ TERMS = (
     "genes",
     "constant",
 )
-
-
-def _dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", first, second)
 
 
 def radius(gram: np.ndarray) -> float:
@@ -73,12 +80,12 @@ class _Effects(NamedTuple):
         codes = pair_codes(batches, types)
         first, means = first_rows(codes), group_means(profiles, codes)
         kinds, own = types[first], batches[first]
-        scales = _dots(means, model.weights.T[kinds]) / (np.diag(model.gram)[kinds] + 1)
+        scales = dots(means, model.weights.T[kinds]) / (np.diag(model.gram)[kinds] + 1)
         weights = group_weights(np.bincount(codes), constants)
         shares = normalised(
             sparse.coo_matrix((weights, (own, kinds)), (count, len(model.means))).toarray()
         )
-        variety = np.clip(_dots(shares @ model.distances, shares) / radius(model.gram), 0, 1)
+        variety = np.clip(dots(shares @ model.distances, shares) / radius(model.gram), 0, 1)
         weights *= variety[own] / (np.bincount(own, weights)[own] + 1)
         departures = (means - scales[:, None].astype("f4") * model.means[kinds]) * weights[:, None]
         groups = np.full((count, len(model.means)), -1)
@@ -105,31 +112,49 @@ class _Effects(NamedTuple):
 def _misfits(
     model: Discriminant,
     means: np.ndarray,
-    lengths: np.ndarray,
+    sizes: np.ndarray,
+    noise: np.ndarray,
     types: np.ndarray,
     shifts: np.ndarray,
     constants: Constants,
 ) -> tuple[np.ndarray, ...]:
-    """The first three `MEASURES`, of mean profiles with these squared lengths and types."""
-    gram, own = model.gram, (np.arange(len(means)), types)
+    """The first five `MEASURES`, of mean profiles to whose squared lengths `noise` has added."""
+    gram, own, precise = model.gram, (np.arange(len(means)), types), model.times_precision(means)
     products, along = means @ model.weights, shifts @ model.weights
     weighted, scales = model.times_precision(shifts), products[own] / (np.diag(gram)[types] + 1)
     # What is left of a mean, after the best multiples of its type and of its batch's shift
-    shifted = np.maximum(_dots(means, weighted) - scales * along[own], 0)
-    left = lengths - scales * products[own]
-    left -= shifted**2 / (_dots(shifts, weighted) + TINY)
+    shifted = np.maximum(dots(means, weighted) - scales * along[own], 0)
+    left = dots(means, precise) - noise - scales * products[own]
+    left -= shifted**2 / (dots(shifts, weighted) + TINY)
     # The share of all that the types explain together which its own type does not
     whole, products = model.means.astype(np.float64) @ model.weights, products - along
     whole += np.eye(len(gram))
-    spanned = _dots(products, np.linalg.solve(whole, products.T).T)
+    spanned = dots(products, np.linalg.solve(whole, products.T).T)
     beyond = 1 - products[own] ** 2 / np.diag(whole)[types] / (spanned + TINY)
     # How far it lies from the types' centre towards its own, which lies at 1
     towards = np.eye(len(gram))[types] - 1 / len(gram)
-    reach = _dots(products - gram.mean(axis=0), towards) / (_dots(towards @ gram, towards) + 1)
+    reach = dots(products - gram.mean(axis=0), towards) / (dots(towards @ gram, towards) + 1)
+    plain = (means - scales[:, None].astype("f4") * model.means[types]) ** 2 @ (1 / model.variances)
+    plain -= model.noise_length / sizes
+
+    def logged(lengths: np.ndarray, floor: float = constants.misfit_floor) -> np.ndarray:
+        return np.log(np.maximum(lengths, 0) + floor)
+
+    misfit, span = logged(left / radius(gram)), logged(beyond, constants.span_floor)
+    # How far it lies from those that fit its type best, between which there is no batch effect
+    core = sparse.csr_matrix(
+        (sizes * np.exp(-2 * (misfit + span)), own[::-1]), (len(gram), len(means))
+    )
+    core = sparse.csr_matrix(core.multiply(1 / (core.sum(axis=1) + TINY)), dtype=np.float32)
+    gaps = dots(means - (core @ means)[types], precise - (core @ precise)[types])
+    gaps -= noise * (1 - 2 * np.asarray(core.sum(axis=0))[0]) + (core.power(2) @ noise)[types]
+    nearest = np.sort(model.distances)[:, :2].max(axis=1).clip(min=1)
     return (
-        np.log(np.maximum(left / radius(gram), 0) + constants.misfit_floor),
-        np.log(np.maximum(beyond, 0) + constants.span_floor),
+        misfit,
+        span,
         np.clip(reach, 0, 1),
+        logged(plain / radius(gram)),
+        logged(gaps / nearest[types]),
     )
 
 
@@ -165,7 +190,7 @@ class Neighbourhoods:
     partitions: list[tuple[np.ndarray, np.ndarray]]
     """The centres, and for each its `MEASURES` and then its shares of the types."""
     usual: np.ndarray
-    """Batches × types × `USUAL`."""
+    """Batches × `USUAL`."""
 
     @classmethod
     def of(
@@ -196,39 +221,36 @@ class Neighbourhoods:
             centres = partition(points, size, own)
             used, codes = np.unique(nearest_centre(points, centres), return_inverse=True)
             sizes, means = np.bincount(codes), group_means(profiles, codes)
-            squared = _dots(means, model.times_precision(means))
-            scatter = np.bincount(codes, lengths) - sizes * squared
+            scatter = np.bincount(codes, lengths) - sizes * dots(
+                means, model.times_precision(means)
+            )
             usual = (scatter.sum() + model.noise_length) / (len(codes) - len(sizes) + 1)
-            squared -= (scatter + usual) / sizes**2
             shares = group_means(members, codes)
             shifts = effects.in_others(codes, best := shares.argmax(axis=1), batches)
-            misfits = _misfits(model, means, squared, best, shifts, constants)
+            misfits = _misfits(
+                model, means, sizes, (scatter + usual) / sizes**2, best, shifts, constants
+            )
             uncertainty = np.log(model.uncertainty[best] + 1 / constants.sketch_cells)
             measures = [*misfits, uncertainty, np.bincount(codes, depth) / sizes, 1 / sizes, shares]
             return centres[used], np.column_stack(measures).astype(np.float32), codes
 
         found = each(measure, rng.spawn(constants.partitions), THREADS.get())
-        usual = np.zeros((*effects.groups.shape, len(USUAL)), dtype=np.float32)
         fits = pd.DataFrame(np.mean([values[codes, :2] for _, values, codes in found], axis=0))
-        quantile = constants.usual_quantile
-        by_batch = fits.groupby(batches).quantile(quantile).reindex(range(count), fill_value=0)
-        usual[..., :3] = by_batch.to_numpy()[:, None, [0, 1, 0]]
-        by_type = fits[0].groupby([batches, types]).quantile(quantile)
-        usual[(*by_type.index.to_frame().to_numpy().T, 2)] = by_type
-        usual[..., -1] = variety = effects.variety[:, None]
+        fits = fits.groupby(batches).quantile(constants.usual_quantile)
+        usual = np.column_stack(
+            [fits.reindex(range(count), fill_value=0), variety := effects.variety]
+        )
         # A batch of one kind of cell cannot show what is usual, and borrows that from the others.
-        others = normalised(variety[:, 0] + TINY, axis=0) @ usual.mean(axis=1)
-        usual += ((1 - variety) * variety.max())[..., None] * (others - usual)
-        return cls(axes, offsets, [own[:2] for own in found], usual)
+        others = normalised(variety + TINY, axis=0) @ usual
+        usual += ((1 - variety) * variety.max())[:, None] * (others - usual)
+        return cls(axes, offsets, [own[:2] for own in found], usual.astype(np.float32))
 
-    def judge(
-        self, profiles: sparse.csr_matrix, types: np.ndarray, batches: np.ndarray, genes: float = 1
-    ) -> Judged:
+    def judge(self, profiles: sparse.csr_matrix, batches: np.ndarray, genes: float = 1) -> Judged:
         """`genes` is the share of a cell's sum of squares that the measured genes hold."""
         points = profiles @ self.axes - self.offsets[batches]
         found = [values[nearest_centre(points, centres)] for centres, values in self.partitions]
         measures, votes = np.split(np.mean(found, axis=0), [len(MEASURES)], axis=1)
-        usual, reach = self.usual[batches, types], measures[:, MEASURES.index("reach")]
+        usual, reach = self.usual[batches], measures[:, MEASURES.index("reach")]
         varied = np.column_stack([usual[:, :2], reach]) * usual[:, -1:]
         fixed = np.tile(np.array([np.log(genes), 1], np.float32), (len(points), 1))
         return Judged(np.hstack([measures, usual, varied, fixed]), votes, points)

@@ -1,18 +1,17 @@
 """Populations of cells that no label names, and their marker genes."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 
+from sida.core import markers
 from sida.model.constants import Constants
 from sida.model.linalg import TINY, group_means, kmeans, nearest_centre
 
-MARKERS = 20
 COLUMNS = ["population", "cells", "samples", "nearest_type", "under", "novelty", "state", "genes"]
 STATES = {
     "cycling": r"MKI67|TOP2A|STMN1|TYMS|PCNA|BIRC5|UBE2[CST]|NUSAP1|TPX2|CDK1|CDC\d+|CDCA\d|CDKN3"
@@ -61,31 +60,16 @@ class Populations(NamedTuple):
         return self.codes[nearest_centre(points, self.centres)]
 
 
-def by_size(codes: np.ndarray, word: str = "new") -> pd.Categorical:
-    """The cells' populations as "new 1", "new 2" and so on, largest first; -1 is missing."""
+def by_size(codes: np.ndarray, least: int, word: str = "new") -> pd.Categorical:
+    """The cells' populations as "new 1", "new 2" and so on, largest first.
+
+    The code -1 is missing, and so is one that fewer than `least` cells have.
+    """
+    codes = np.where(np.bincount(codes + 1)[codes + 1] < least, -1, codes)
     sizes = np.bincount(codes + 1)[1:]
     ranks = np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)
     names = [f"{word} {rank + 1}" for rank in range(np.count_nonzero(sizes))]
     return pd.Categorical.from_codes(ranks[codes], pd.Index(names, object))
-
-
-def markers(
-    logged: sparse.csr_matrix, own: np.ndarray, rivals: Sequence[np.ndarray], usual: np.ndarray
-) -> np.ndarray:
-    """The columns most raised in the `own` cells, against the rivals for which they are least so.
-
-    Without rivals, they are compared with each gene's `usual` level.
-    """
-
-    def moments(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        part, shares = logged[cells], np.full(cells.sum(), 1 / cells.sum(), dtype=np.float32)
-        return (mean := shares @ part), shares @ part.power(2) - mean**2
-
-    mean, variance = moments(own)
-    others = list(map(moments, rivals)) or [(usual, variance)]
-    # The 1 keeps a rare gene, whose variance is small, from leading on a small difference.
-    raised = np.min([(mean - m) / np.sqrt(variance + v + 1) for m, v in others], axis=0)
-    return np.argsort(-raised, kind="stable")[: min(MARKERS, (raised > 0).sum())]
 
 
 def describe(
@@ -93,12 +77,13 @@ def describe(
     rows: np.ndarray,
     logged: sparse.csr_matrix,
     genes: np.ndarray,
-    usual: np.ndarray,
     constants: Constants,
+    **known: Any,
 ) -> pd.DataFrame:
     """A row for each population. `logged` has all genes of the cells at `rows`.
 
     `cells` has each cell's `population`, `sample`, `nearest_type`, `under` and `novelty`.
+    `known` goes to `markers.leading`.
     """
     records, seen = [], cells.iloc[rows]
     for name, own in cells.groupby("population", observed=True):
@@ -106,7 +91,9 @@ def describe(
         inside = (seen["population"] == name).to_numpy()
         alike = (seen["population"].isna() & (seen["nearest_type"] == nearest)).to_numpy()
         rivals = [each for each in (alike, ~inside) if each.sum() >= constants.enough_cells]
-        top = genes[markers(logged, inside, rivals, usual)].tolist() if inside.any() else []
+        top = (
+            genes[markers.leading(logged, inside, rivals, **known)].tolist() if inside.any() else []
+        )
         states = [
             state
             for state, pattern in STATES.items()

@@ -90,8 +90,7 @@ class Scorer:
         return Reading(own, products)
 
     def scores(self, read: Reading, shifts: np.ndarray | float = 0) -> np.ndarray:
-        precision = self.constants.scale_precision
-        return self.model.scores(read.profiles, read.products - shifts, precision)
+        return self.model.scores(read.profiles, read.products - shifts, self.constants)
 
     def batch_shifts(self, read: Reading, batches: np.ndarray, count: int) -> np.ndarray:
         """Batches × types: how far each batch's products lie from those of its cells' types."""
@@ -125,7 +124,8 @@ class Transform:
     ) -> Transformed:
         placer, read = self.placer, self.scorer.read(logged, shares)
         own = read if placer is self.scorer else placer.read(logged)
-        proba = placer.classifier.probabilities(placer.scores(own))
         products = own.products if placer.found.all() else own.products @ placer.to_all_genes
-        scores = self.scorer.scores(read, self.shifts[batches])
-        return Transformed(self.encoder.embed(logged, proba, products), scores, read.profiles)
+        embedding, moves = self.encoder.embed(logged, products), self.encoder.from_types
+        if np.ptp(moves, axis=0).any():  # a fit gives all types one move, but a saved file may not
+            embedding += placer.classifier.probabilities(placer.scores(own)) @ (moves - moves[0])
+        return Transformed(embedding, self.scorer.scores(read, self.shifts[batches]), read.profiles)

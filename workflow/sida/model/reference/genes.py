@@ -9,7 +9,6 @@ from scipy import sparse
 
 from sida.core.cells import Expression
 from sida.core.errors import InputError
-from sida.core.findings import Findings
 from sida.core.messages import listed, option
 from sida.harmonise.gene_tables import species_of
 from sida.harmonise.genes import Genes, split_names, take_genes
@@ -144,7 +143,7 @@ class GeneSpace:
         positions = self.match(expression.genes, expression.gene_ids, source, True).positions
         shared = np.unique(positions[positions >= 0])
         keys, wanted = list(map(str, positions)), list(map(str, shared))
-        matrix = take_genes(expression.matrix, keys, wanted, source, Findings())
+        matrix = take_genes(expression.matrix, keys, wanted)
         return replace(
             expression, matrix=matrix, genes=self.names[shared], gene_ids=self.ids[shared]
         )

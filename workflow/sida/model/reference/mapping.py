@@ -18,9 +18,9 @@ from sida.core.groups import rows_by_group, sum_by_group
 from sida.model import populations, sketch
 from sida.model.alignment import align
 from sida.model.constants import Constants
-from sida.model.hierarchy import UNKNOWN, Hierarchy, deepest
+from sida.model.hierarchy import UNKNOWN, Hierarchy, deepest, term_column
 from sida.model.linalg import normalised
-from sida.model.novelty import TERMS, Judged, Neighbourhoods, radius
+from sida.model.novelty import Judged, Neighbourhoods, radius
 from sida.model.populations import Populations
 from sida.model.reference.genes import Match
 from sida.model.reference.landmarks import on_island
@@ -30,8 +30,8 @@ from sida.preprocess import log_normalise
 if TYPE_CHECKING:
     from sida.model.reference.model import Reference
 
-SHARPNESS = ("1", "depth", "genes", "misfit", "temperature")
-CONFIDENCE_TERMS = ("odds of neighbours", "depth", "genes", *(f"odds × {n}" for n in SHARPNESS))
+SHARPNESS = ("1", "depth", "genes", "temperature")
+CONFIDENCE_TERMS = ("odds of neighbours", *SHARPNESS[1:-1], *(f"odds × {n}" for n in SHARPNESS))
 """There is no constant, so that a tie between two types can never be made to look sure."""
 
 
@@ -104,15 +104,14 @@ class Route:
         done, scorer = self.transform(logged, batches), self.transform.scorer
         best, detected = done.scores + scorer.classifier.log_prior, np.diff(logged.indptr)
         best, proba = best.argmax(axis=1), scorer.classifier.probabilities(done.scores)
-        judged = self.around.judge(done.profiles, best, batches, scorer.share)
+        judged = self.around.judge(done.profiles, batches, scorer.share)
         least = self.constants.least_membership
         own, votes = (each[np.arange(len(best)), best] for each in (proba, judged.votes))
         odds, agreed = (np.log((each + least) / (1 - each + least)) for each in (own, votes))
         depth = relative_depth(detected, scorer.classifier.detected[best] * scorer.share)
-        genes, misfit = (judged.terms[:, TERMS.index(name)] for name in ("genes", "misfit"))
-        temperature = np.full(len(best), -np.log(scorer.classifier.weight))
-        sharpness = np.column_stack([np.ones(len(best)), depth, genes, misfit, temperature])
-        terms = np.column_stack([agreed, depth, genes, odds[:, None] * sharpness])
+        fixed = np.log([scorer.share, 1 / scorer.classifier.weight])
+        sharpness = np.column_stack([np.ones(len(best)), depth, np.tile(fixed, (len(best), 1))])
+        terms = np.column_stack([agreed, sharpness[:, 1:-1], odds[:, None] * sharpness])
         return Evidence(
             done.embedding, proba, judged, terms, detected >= self.constants.enough_genes
         )
@@ -219,16 +218,18 @@ def map_query(reference: Reference, query: Query, aligned: bool) -> Mapped:
     embedding, hierarchy = found["embedding"], reference.hierarchy
     if aligned:
         embedding = _aligned(reference, embedding, found["predicted"], query.samples.codes)
-    types, nodes = [*hierarchy.types, UNKNOWN], [*hierarchy.nodes, UNKNOWN]
+    types, (nodes, terms) = [*hierarchy.types, UNKNOWN], hierarchy.vouched()
     table = pd.DataFrame(
         {
             "best_label": categorical(types, found["best"]),
             "predicted_label": categorical(types, found["predicted"]),
             "confidence": found["confidence"],
             "novelty": found["novelty"],
-            "confident_label": categorical(nodes, found["confident"]),
-            "confident_term": hierarchy.term_column(found["confident"]),
-            "population": (new := populations.by_size(found["population"])),
+            "confident_label": categorical([*nodes, UNKNOWN], found["confident"]),
+            "confident_term": term_column(terms, found["confident"]),
+            "population": (
+                new := populations.by_size(found["population"], reference.constants.enough_cells)
+            ),
         }
     )
     cells = table[["population", "novelty"]].assign(
@@ -241,7 +242,9 @@ def map_query(reference: Reference, query: Query, aligned: bool) -> Mapped:
         blocks.take(query.matrix, rows) @ sparse.diags(1.0 * (query.genes != ""))
     )
     usual = np.log1p(np.append(reference.space.levels, np.inf))[query.match.positions]
-    described = populations.describe(cells, rows, logged, query.genes, usual, reference.constants)
+    described = populations.describe(
+        cells, rows, logged, query.genes, reference.constants, usual=usual
+    )
     measured = np.all([match.found for match, _ in sets], axis=0)
     empty = int((found["best"] < 0).sum()) * (UNKNOWN not in hierarchy.types)
     umap = _umap(reference, embedding, found["predicted"], new.codes)

@@ -39,7 +39,7 @@ def migrated(
         arrays |= {name.replace("classifier/", "placer/"): own for name, own in arrays.items()}
 
     # These releases allowed for no shift of a query, and scaled all products alike for its genes.
-    constants = asdict(Constants(shift_prior=NEVER, missing_gene_ridge=NEVER))
+    constants = asdict(Constants(drift=0, shift_prior=NEVER, missing_gene_ridge=NEVER))
     origin = header.get("origin", {})
     tree = build_tree({("", name): 1 for name in types}, origin.get("parents"), types)
     origin = origin | {"tree": {"parents": tree.parents, "terms": tree.terms}}
