@@ -80,7 +80,7 @@ def some_batches(cells: ad.AnnData, rng: np.random.Generator) -> tuple[np.ndarra
 
 
 def name_trial(cells: ad.AnnData, seed: int) -> Iterator[pd.DataFrame]:
-    """A table of paired names for each of a few comparisons. Every third trial is of cut batches."""
+    """The paired names of each of a few comparisons. Every third trial is of cut batches."""
     rng, constants = np.random.default_rng(seed), Constants()
     rows, batches, types = some_batches(cells, rng)
     sides = [np.unique(codes, return_inverse=True)[1] for codes in (batches[rows], types[rows])]
@@ -100,8 +100,8 @@ def name_trial(cells: ad.AnnData, seed: int) -> Iterator[pd.DataFrame]:
         one, *others = rng.permutation(np.unique(batches))
         others = others[: rng.integers(len(others)) + 1]
         here, there = (np.flatnonzero(np.isin(batches, some)) for some in (one, others))
-        both = (means.pooled(some, labels[some]) for some in (here, there))
-        found = matching.Comparison.of(known.model, *both, constants=constants)
+        ours, theirs = (means.pooled(some, labels[some]) for some in (here, there))
+        found = matching.Comparison.of(known.model, ours, theirs, constants)
         pairs = found.paired(found.apart < 0, found.apart >= 0)
         table = pd.DataFrame(found.terms(*pairs), columns=list(matching.TERMS))
         same = np.unique(labels[here])[pairs[0]] == np.unique(labels[there])[pairs[1]]

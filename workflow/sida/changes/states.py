@@ -91,7 +91,7 @@ def _named(cells: pd.DataFrame, types: np.ndarray) -> np.ndarray:
     names, inside = np.full(len(cells), None), cells[cells["state"] >= 0]
     ways = np.where(inside["log2_fold_change"] > 0, "up", "down")
     for (kind, way), codes in inside["state"].groupby([types[inside.index], ways]):
-        names[codes.index] = by_size(pd.factorize(codes)[0], f"{kind}, {way}").astype(object)
+        names[codes.index] = by_size(pd.factorize(codes)[0], 1, f"{kind}, {way}").astype(object)
     return names
 
 

@@ -295,7 +295,7 @@ def _tree(
 
 
 def untold(term: str, others: Collection[str]) -> str:
-    """The broadest usual ancestor that a term only qualifies, and that holds none of the `others`."""
+    """The broadest usual ancestor that a term only qualifies, and that holds no `others`."""
     names, ups = ontology().names, shorthand().parents
     taken = set().union(*(at_or_above(other, ups) for other in others))
     free = (at_or_above(term, ups) - {term} - taken).intersection(shorthand().ancestors)

@@ -86,14 +86,15 @@ def _state_shifts(
     shifts: np.ndarray,
     states: np.ndarray,
     constants: Constants,
+    free: np.ndarray | None = None,
     fixed: bool = False,
-    clusters: bool = False,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Refine each cell's shift, and the states unless they are `fixed`. With each cell's state.
 
-    The cells come sorted by batch. Without labels to hold them together, `clusters` are assigned by
-    angle and pushed to mix, as in Harmony (Korsunsky et al. 2019).
+    The cells come sorted by batch. `free` is of a type, from `_type_shifts`. Without it, the states
+    are clusters, which are assigned by angle and pushed to mix (Harmony, Korsunsky et al. 2019).
     """
+    clusters = free is None
     _, starts, codes = np.unique(batches, return_index=True, return_inverse=True)
     parts = [slice(*ends) for ends in pairwise([*starts.tolist(), len(points)])]
     view, shifts = unit_rows if clusters else np.asarray, shifts.copy()
@@ -114,7 +115,10 @@ def _state_shifts(
         sums = np.array([weighted[rows].T @ points[rows] for rows in parts])
         excess = sums - counts[:, :, None] * states
         whole = excess.sum(axis=1, keepdims=True) / (sizes[:, :, None] + constants.prior_cells)
-        offsets = ((excess + prior * whole) / (counts[:, :, None] + prior)).astype(np.float32)
+        offsets = ((excess - counts[:, :, None] * whole) / (counts[:, :, None] + prior)).astype(
+            "f4"
+        )
+        offsets = whole.astype("f4") + (offsets if free is None else offsets @ free)
         for rows, own in zip(parts, offsets, strict=True):
             np.matmul(shares[rows], own, out=shifts[rows])
         if not fixed:
@@ -162,9 +166,7 @@ def align_clusters(
     shifts, weights = _anchored_shifts(points, batches, constants, rng), np.ones(len(points), "f4")
     count = min(len(points) // constants.enough_cells, constants.most_clusters)
     start = kmeans(unit_rows(points - shifts), count, rng)
-    shifts, _, found = _state_shifts(
-        points, batches, weights, shifts, start, constants, clusters=True
-    )
+    shifts, _, found = _state_shifts(points, batches, weights, shifts, start, constants)
     return points - shifts, codes_of(found)
 
 
@@ -178,6 +180,22 @@ def variety_of(aligned: np.ndarray, clusters: np.ndarray, batches: np.ndarray) -
         squares(centres - group_means(centres, batches)[batches])[:, None], batches
     )
     return np.minimum(2 * spreads[batches, 0] / (spreads.max() + TINY), 1) ** 2
+
+
+def _type_shifts(
+    points: np.ndarray, batches: np.ndarray, weights: np.ndarray, constants: Constants
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's first shift, and the matrix that keeps the part of a shift that is `free`.
+
+    Along an axis on which a type varies much within batches, they may differ in their make-up. So
+    there a batch is not centred, and its states all move alike: no gap within it can be closed.
+    """
+    sizes = np.bincount(batches, weights).astype(np.float32)[:, None]
+    sums = sum_by_group(points * weights[:, None], batches, len(sizes))
+    variances, axes = np.linalg.eigh((points.T * weights) @ points - sums.T @ (sums / sizes))
+    rigid = constants.rigid_variance * abs(variances).mean() + TINY
+    free = (axes / (1 + (variances / rigid) ** 2)) @ axes.T
+    return (sums / (sizes + constants.prior_cells) @ free)[batches], free
 
 
 def align(
@@ -203,11 +221,7 @@ def align(
         rows = order[present[kind]]
         own, codes, weights = shifted[rows] - centres[kind], codes_of(batches[rows]), fitted[rows]
         weights = weights[:, kind] + np.float32(TINY)
-        # Far cells count little, so that a state of one batch alone does not drag the others along.
-        far = squares(own)
-        near = weights / (1 + far / (np.quantile(far, constants.usual_quantile) + TINY)) ** 2
-        sizes = np.bincount(codes, near)[:, None] + constants.prior_cells * near.mean()
-        shifts = (sum_by_group(own * near[:, None], codes, len(sizes)) / sizes).astype("f4")[codes]
+        shifts, free = _type_shifts(own, codes, weights, constants)
         if isinstance(onto, Targets):
             states = onto.states[onto.state_types == kind] - centres[kind]
         else:
@@ -217,7 +231,7 @@ def align(
             continue
         if len(states) > 1:
             shifts, states, _ = _state_shifts(
-                own, codes, weights, shifts, states, constants, fixed=bool(given)
+                own, codes, weights, shifts, states, constants, free, bool(given)
             )
         aligned[rows] -= applied[rows, kind, None] * shifts
         found[kind] = states + centres[kind]

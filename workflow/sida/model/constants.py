@@ -50,6 +50,8 @@ class Constants:
     """The variance that assigns cells to states, as a multiple of that seen within states."""
     prior_cells: float = 2.0
     """Each level's shift is shrunk to the level above by so many cells."""
+    rigid_variance: float = 3.0
+    """A type's axis with this multiple of its mean variance is half protected from local shifts."""
     alignment_rounds: int = 8
     least_membership: float = 0.01
     type_ridge: float = 0.5

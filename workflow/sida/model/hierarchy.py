@@ -53,7 +53,7 @@ class Hierarchy:
     def vouched(self) -> tuple[list[str], list[str]]:
         """Each node's name and term, as far as the types can vouch for them.
 
-        With no other CD4 T cell among them, "naive CD4 T" was never told from memory, and is "CD4 T".
+        With no other CD4 type among them, "naive CD4 T" was never told from memory: it is "CD4 T".
         """
         names, terms = list(self.nodes), list(map(self.term, self.nodes))
         named, known = (

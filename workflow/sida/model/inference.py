@@ -183,7 +183,7 @@ class Evidence:
 
         labels, seeds = start(hierarchy := groups.hierarchy())
         # A stray label, which few others of its cluster share, teaches little at first.
-        first = self.teaching(seeds * normalised(self._votes(seeds)), seeds.any(axis=1))
+        first = self.teaching(seeds * normalised(self._votes(seeds)), seeds.sum(axis=1) > 0)
         model, members = self._posterior(first, codes, labels)
         votes = self._votes(members * (codes >= 0)[:, None]) ** constants.vote_power
         members = normalised(members * np.where(seeds.any(axis=1, keepdims=True), 1, votes))
@@ -206,7 +206,7 @@ class Evidence:
 
         # A cell that has left its label teaches nothing, or it would be its own evidence.
         meant = np.pad(labels.least_shares == 0, ((0, 1), (0, 0)), constant_values=True)[codes]
-        teaching = partial(self.teaching, named=seeds.any(axis=1))
+        teaching = partial(self.teaching, named=seeds.sum(axis=1) > 0)
         members = self._posterior(teaching(members * meant + TINY * seeds), codes, labels)[1]
         likeliest, members = members.argmax(axis=1), members * meant + TINY * seeds
         return hierarchy, labels, members, teaching(members), likeliest, novelty

@@ -21,6 +21,8 @@ from sida.model.discriminant import Discriminant, group_weights
 from sida.model.linalg import TINY, codes_of, dots, group_means, normalised, squares
 
 TERMS = ("shared shift", "aligned distance", "lead", "overlap", "names", "constant")
+FAR, CLEAR_LEAD = 9, 3
+"""Caps on the terms: of a runner-up's distance, and of its ratio to that of the pair."""
 
 
 class Means(NamedTuple):
@@ -108,10 +110,10 @@ class Comparison:
             rivals = apart.copy()
             rivals[rows, columns] = np.inf
             runner_up = np.minimum(rivals[rows].min(axis=1), rivals[:, columns].min(axis=0))
-            return np.log((np.minimum(runner_up, 9) + floor) / (apart[rows, columns] + floor))
+            return np.log((np.minimum(runner_up, FAR) + floor) / (apart[rows, columns] + floor))
 
         names = max(np.minimum(means.weights, 1).sum() for means in (self.own, self.earlier))
-        overlap = others @ np.minimum(np.exp(leads(self.apart)), 3) / names
+        overlap = others @ np.minimum(np.exp(leads(self.apart)), CLEAR_LEAD) / names
         near = np.log(distances[rows, columns] + floor)
         fixed = np.tile([np.log(self.apart.size), 1], (len(rows), 1))
         return np.column_stack([shared, near, leads(distances), overlap, fixed])
@@ -148,8 +150,8 @@ def match_names(
         new, seen[codes[here]] = ~seen[own], True
         if not (new.any() and len(earlier)):
             continue
-        sides = (means.pooled(rows, into[codes[rows]]) for rows in (here, before))
-        both, same = Comparison.of(model, *sides, constants=constants), own[:, None] == earlier
+        ours, theirs = (means.pooled(rows, into[codes[rows]]) for rows in (here, before))
+        both, same = Comparison.of(model, ours, theirs, constants), own[:, None] == earlier
         free = (conditions[own] @ conditions[earlier].T > 0) | numbers[own, None] | numbers[earlier]
         free &= new[:, None]
         for row, column in zip(*np.nonzero(free), strict=True):

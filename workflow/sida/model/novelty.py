@@ -29,16 +29,7 @@ from sida.model.linalg import (
     unit_rows,
 )
 
-MEASURES = (
-    "misfit",
-    "span misfit",
-    "reach",
-    "plain misfit",
-    "contrast",
-    "uncertainty",
-    "depth",
-    "1 / cells",
-)
+MEASURES = ("misfit", "span misfit", "reach", "uncertainty", "depth", "1 / cells")
 """Of a neighbourhood."""
 USUAL = ("usual misfit", "usual span misfit", "variety")
 """Of its batch."""
@@ -112,13 +103,12 @@ class _Effects(NamedTuple):
 def _misfits(
     model: Discriminant,
     means: np.ndarray,
-    sizes: np.ndarray,
     noise: np.ndarray,
     types: np.ndarray,
     shifts: np.ndarray,
     constants: Constants,
 ) -> tuple[np.ndarray, ...]:
-    """The first five `MEASURES`, of mean profiles to whose squared lengths `noise` has added."""
+    """The first three `MEASURES`, of mean profiles to whose squared lengths `noise` has added."""
     gram, own, precise = model.gram, (np.arange(len(means)), types), model.times_precision(means)
     products, along = means @ model.weights, shifts @ model.weights
     weighted, scales = model.times_precision(shifts), products[own] / (np.diag(gram)[types] + 1)
@@ -134,28 +124,8 @@ def _misfits(
     # How far it lies from the types' centre towards its own, which lies at 1
     towards = np.eye(len(gram))[types] - 1 / len(gram)
     reach = dots(products - gram.mean(axis=0), towards) / (dots(towards @ gram, towards) + 1)
-    plain = (means - scales[:, None].astype("f4") * model.means[types]) ** 2 @ (1 / model.variances)
-    plain -= model.noise_length / sizes
-
-    def logged(lengths: np.ndarray, floor: float = constants.misfit_floor) -> np.ndarray:
-        return np.log(np.maximum(lengths, 0) + floor)
-
-    misfit, span = logged(left / radius(gram)), logged(beyond, constants.span_floor)
-    # How far it lies from those that fit its type best, between which there is no batch effect
-    core = sparse.csr_matrix(
-        (sizes * np.exp(-2 * (misfit + span)), own[::-1]), (len(gram), len(means))
-    )
-    core = sparse.csr_matrix(core.multiply(1 / (core.sum(axis=1) + TINY)), dtype=np.float32)
-    gaps = dots(means - (core @ means)[types], precise - (core @ precise)[types])
-    gaps -= noise * (1 - 2 * np.asarray(core.sum(axis=0))[0]) + (core.power(2) @ noise)[types]
-    nearest = np.sort(model.distances)[:, :2].max(axis=1).clip(min=1)
-    return (
-        misfit,
-        span,
-        np.clip(reach, 0, 1),
-        logged(plain / radius(gram)),
-        logged(gaps / nearest[types]),
-    )
+    misfit = np.log(np.maximum(left / radius(gram), 0) + constants.misfit_floor)
+    return misfit, np.log(np.maximum(beyond, 0) + constants.span_floor), np.clip(reach, 0, 1)
 
 
 class Judged(NamedTuple):
@@ -227,9 +197,7 @@ class Neighbourhoods:
             usual = (scatter.sum() + model.noise_length) / (len(codes) - len(sizes) + 1)
             shares = group_means(members, codes)
             shifts = effects.in_others(codes, best := shares.argmax(axis=1), batches)
-            misfits = _misfits(
-                model, means, sizes, (scatter + usual) / sizes**2, best, shifts, constants
-            )
+            misfits = _misfits(model, means, (scatter + usual) / sizes**2, best, shifts, constants)
             uncertainty = np.log(model.uncertainty[best] + 1 / constants.sketch_cells)
             measures = [*misfits, uncertainty, np.bincount(codes, depth) / sizes, 1 / sizes, shares]
             return centres[used], np.column_stack(measures).astype(np.float32), codes
