@@ -88,7 +88,7 @@ def test_the_sketch_holds_every_label_of_every_batch():
     study = STUDY.copy()
     study.obs.iloc[:3, study.obs.columns.get_loc("cell_type")] = "rare"
     cells, _ = cells_from(study, batch_key="sample", label_key="cell_type", source="")
-    rows = _sketch(cells, log_normalise, Constants(**SMALL), np.random.default_rng(0)).rows
+    rows = _sketch(cells, Constants(**SMALL), np.random.default_rng(0)).rows
     assert 600 <= len(rows) < 800 and {0, 1, 2} <= set(rows)
     pairs = study.obs[["sample", "cell_type"]]
     assert len(pairs.iloc[rows].drop_duplicates()) == len(pairs.drop_duplicates())

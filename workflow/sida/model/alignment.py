@@ -170,15 +170,16 @@ def align_clusters(
     return points - shifts, codes_of(found)
 
 
-def variety_of(aligned: np.ndarray, clusters: np.ndarray, batches: np.ndarray) -> np.ndarray:
+def variety_of(
+    points: np.ndarray, aligned: np.ndarray, clusters: np.ndarray, batches: np.ndarray
+) -> np.ndarray:
     """For each cell, from 0 to 1: whether its batch has the several kinds that show a batch effect.
 
     A batch of one kind is moved onto its nearest cluster, whether or not it belongs there.
     """
     centres = group_means(aligned, clusters)[clusters]
-    spreads = group_means(
-        squares(centres - group_means(centres, batches)[batches])[:, None], batches
-    )
+    centres -= group_means(centres, batches)[batches]
+    spreads = group_means(dots(centres, points)[:, None], batches).clip(min=0)
     return np.minimum(2 * spreads[batches, 0] / (spreads.max() + TINY), 1) ** 2
 
 

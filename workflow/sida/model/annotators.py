@@ -12,9 +12,11 @@ from scipy.optimize import minimize_scalar
 
 from sida.core.groups import capped_sample, sum_by_group
 from sida.model.constants import Constants
+from sida.model.discriminant import Discriminant
 from sida.model.linalg import TINY, normalised
 
-LOG_WEIGHTS, LOG_TOLERANCE = (-5.0, 1.0), 0.01
+LOG_WEIGHTS, LOG_TOLERANCE = (-1.5, 1.0), 0.01
+"""Of ln β. Any lower, and a high temperature could stand in for random errors."""
 
 
 class Labels(NamedTuple):
@@ -23,7 +25,7 @@ class Labels(NamedTuple):
     studies: np.ndarray
     """Each group's."""
     doubt: np.ndarray | bool
-    """Whether each group's label can be wrong."""
+    """Groups × types: whether a cell of the type can have got the label by a slip."""
 
 
 class Posterior(NamedTuple):
@@ -53,20 +55,26 @@ def annotate(
     batches: np.ndarray,
     labels: Labels,
     constants: Constants,
-    weight: float | None = None,
+    weight: float | Discriminant,
 ) -> Posterior:
-    """From cells × types scores and each cell's group, or -1. `weight` is fitted if not given."""
+    """From cells × types scores and each cell's group, or -1.
+
+    The scores are tempered for `weight`. Or that is their model, and the weight is to be fitted.
+    """
+    model, beta = (weight, 1.0) if isinstance(weight, Discriminant) else (None, weight)
     rows, (least, studies, doubt) = np.flatnonzero(groups >= 0), labels
     own, count, meant = groups[rows], studies.max(initial=0) + 1, least == 0
     sizes = np.bincount(own, minlength=len(studies))
-    chance = sizes / np.maximum(np.bincount(studies, sizes, count), 1)[studies]
+    # At most a half, or chance would explain a study of one sorted type as well as expression does.
+    chance = sizes / np.maximum(np.bincount(studies, sizes, count)[studies], 2 * sizes + TINY)
     enough = np.maximum(least * np.maximum(sizes, 1)[:, None], constants.enough_cells)
     some = rows[
         capped_sample(studies[own], constants.covariance_cells // 2, np.random.default_rng(0))
     ]
 
     def predict(beta: float, cells: np.ndarray | slice) -> np.ndarray:
-        return normalised(np.exp(np.float32(beta) * scores[cells]) * prior[batches[cells]])
+        own = model.tempered(scores[cells], beta, constants.drift) if model else scores[cells]
+        return normalised(np.exp(np.float32(beta) * own) * prior[batches[cells]])
 
     def explain(predicted: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The studies' error rates, and under them the probability of these cells' labels."""
@@ -82,20 +90,19 @@ def annotate(
     counts = np.bincount(pairs, minlength=least.size).reshape(least.shape) + normalised(1.0 * meant)
     overall = normalised(np.where(meant, counts, 0).sum(axis=0) + 1, axis=0)
     prior = np.tile(overall**constants.prior_power, (batches.max() + 1, 1)).astype(np.float32)
-    beta = weight or 1
     for step in range(constants.em_rounds):
         counts = np.where(meant, counts + TINY, counts * (counts >= enough))
         confusion = (counts / (sum_by_group(counts, studies, count)[studies] + TINY**2)).astype(
             "f4"
         )
-        if len(rows) and not (weight or step % 2):
+        if len(rows) and model and not step % 2:
             beta = float(
                 np.exp(
                     minimize_scalar(loss, bounds=LOG_WEIGHTS, options={"xatol": LOG_TOLERANCE}).x
                 )
             )
         predicted = predict(beta, slice(None)) + np.float32(TINY**2)
-        rates = (doubt * explain(predicted[rows], own)[0][studies])[:, None]
+        rates = doubt * explain(predicted[rows], own)[0][studies, None]
         right = (1 - rates) * confusion
         likelihood = np.vstack([right + rates * chance[:, None], np.ones(len(overall))]).astype(
             "f4"

@@ -159,7 +159,7 @@ def survey(
     encoder = principal_axes(logged, max(dimensions, constants.cluster_axes) + SPARE_AXES, rng)
     points = encoder.components(logged)[:, : constants.cluster_axes]
     aligned, clusters = align_clusters(points, batches, constants, rng)
-    variety = variety_of(aligned, clusters, batches)
+    variety = variety_of(points, aligned, clusters, batches)
     model = covariance(unit, clusters, batches, constants.cluster_trust * variety, constants, rng)
     studies = pd.factorize(pd.factorize(studies_of(cells))[0][rows])[0]  # in no name's order
     design = expression.embedding_design
@@ -193,7 +193,8 @@ def _transform(
     )
     scorer = Scorer(classifier, np.ones(logged.shape[1], bool), constants)
     read, codes = scorer.read(logged, shares), types.codes[sketch.rows]
-    weight = annotate(scorer.scores(read), codes, batches, types.labels, constants).weight
+    scores = model.scores(*read, constants.scale_precision)
+    weight = annotate(scores, codes, batches, types.labels, constants, model).weight
     classifier = replace(classifier, weight=weight, log_prior=log_sizes / weight)
     scorer = replace(scorer, classifier=classifier)
     shifts = scorer.batch_shifts(read, batches, len(sketch.ranks))

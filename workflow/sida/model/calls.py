@@ -55,8 +55,8 @@ class Caller:
         chances, types = (posterior * (1 - novelty)) @ self.holds.T, posterior.argmax(axis=1)
         trust = np.where(groups < 0, np.nan, np.einsum("ij,ij->i", posterior, self.meant[groups]))
         doubted, rows = trust < 1 - self.constants.sure, np.arange(len(groups))
-        needed = np.where(groups < 0, self.constants.likely, self.constants.refining)[:, None]
-        nodes = deepest((chances >= needed) & (self.open[groups] | doubted[:, None]))
+        eligible = self.open[groups] | doubted[:, None]
+        nodes = deepest((chances >= self.constants.likely) & eligible)
         stands = (nodes < 0) & (groups >= 0) & ~doubted
         likeliest = deepest(
             (chances >= chances.max(axis=1, initial=0)[:, None]) & (chances > 1 / 2)

@@ -66,8 +66,10 @@ class Constants:
     """The weight of batch effects that are read from clusters, which may mix two types."""
     scale_precision: float = 100.0
     """A cell may be a fainter or stronger copy of its type's mean, by about a tenth."""
-    drift: float = 0.03
-    """The variance of a type's move in a new batch, over its squared distance to another."""
+    drift: float = 0.04
+    """The variance of a type's move in a new batch, over its squared distance to another.
+
+    At 0, scores are not tempered at all."""
     shift_prior: float = 3.0
     """A batch's shift in the discriminant is shrunk to zero by so many types' worth."""
     missing_gene_ridge: float = 1.0
@@ -91,9 +93,7 @@ class Constants:
     """The share of labels that are expected to be wrong at random."""
     em_rounds: int = 3
     likely: float = 0.6
-    """The probability that an unlabelled cell's name needs."""
-    refining: float = 0.7
-    """That which moves a labelled cell down its label's branch."""
+    """The probability that a name needs, for a cell with no label or a broader one."""
     confident: float = 0.8
     """That which makes a mapped cell's `confident_label`."""
     sure: float = 0.9

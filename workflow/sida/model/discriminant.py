@@ -113,24 +113,30 @@ class Discriminant:
         return weights.reshape(-1, len(self.variances)).T, centres, np.linalg.slogdet(system)[1] / 2
 
     def scores(
-        self, profiles: sparse.csr_matrix, products: np.ndarray, constants: Constants
+        self, profiles: sparse.csr_matrix, products: np.ndarray, scale_precision: float
     ) -> np.ndarray:
-        """Cells × types log likelihoods, with each cell's best at zero.
-
-        A new batch may move a type by a share of the way to another, so far types are told apart
-        less surely than their noise alone would have it.
-        """
-        scale_precision = constants.scale_precision
+        """Cells × types log likelihoods, with each cell's best at zero."""
         lengths = (np.diag(self.gram) + scale_precision).astype(np.float32)
         scores = (products + scale_precision) ** 2 / (2 * lengths)
         if self.own_factors.size:
             weights, centres, cost = self._own
             along = (profiles @ weights).reshape(-1, *centres.shape) - centres
             scores += np.einsum("ctf,ctf->ct", along, along) / 2 - cost
-        best = scores.argmax(axis=1)
-        scores -= scores.max(axis=1, keepdims=True)
-        scores /= (1 + constants.drift * np.maximum(self.distances, 0)).astype(np.float32)[best]
-        return scores
+        return scores - scores.max(axis=1, keepdims=True)
+
+    def tempered(self, scores: np.ndarray, weight: float, drift: float) -> np.ndarray:
+        """The scores, as they count under an inverse temperature `weight`.
+
+        A new batch may move a type by a share of the way to another, so far types are told apart
+        less surely than their noise alone would have it. Between near types, the part of the
+        difference that is the noise in their means counts for nothing.
+        """
+        if not drift:
+            return scores
+        apart = np.maximum(self.distances, 0) + TINY
+        noise = self.noise_length * np.add.outer(self.uncertainty, self.uncertainty)
+        kept = apart / (apart + noise) / (1 + weight * drift * apart)
+        return scores * kept.astype(np.float32)[scores.argmax(axis=1)]
 
 
 def group_weights(sizes: np.ndarray, constants: Constants) -> np.ndarray:

@@ -132,6 +132,17 @@ class Groups:
         named = sorted(types.union(rests))
         return Hierarchy([*named, *[POPULATION] * populations], self.tree.parents, self.tree.terms)
 
+    def contestable(self, named: np.ndarray, meant: np.ndarray) -> np.ndarray:
+        """Groups × types, as the arguments are: whether a type can take a cell from its label.
+
+        One that no other study names has the advantage of this study's own batch effect. So it
+        contests only the labels that have that too.
+        """
+        studies = sum_by_group(named.astype(np.float32), self.studies, self.studies.max() + 1) > 0
+        elsewhere = studies.sum(axis=0) > studies[self.studies]
+        alone = ~(elsewhere & meant).any(axis=1, keepdims=True)
+        return (elsewhere | alone | meant) & ~self.locked[:, None]
+
     def least_shares(self, types: Sequence[str], lumps: bool, constants: Constants) -> np.ndarray:
         """Groups × types: the share of a group's cells that a type must hold for it to count.
 

@@ -125,6 +125,7 @@ class Evidence:
         members = members * (named[:, None] | (members > 1 / 2))
         weights = cell_weights(members, 2 * self.studies + named, self.constants)
         support = weights[named].sum(axis=0)
+        support /= min(support.max() + TINY, 1)
         weights[~named] *= np.where(support > self.constants.least_membership, support, 1)
         return weights
 
@@ -134,8 +135,9 @@ class Evidence:
         """Each cell is scored by the means of the others."""
         model = self.model.with_means(self.profiles, shares := normalised(weights, axis=0))
         products = leave_one_out(shares, self.profiles @ model.weights, self.lengths)
-        scores = model.scores(self.profiles, products, self.constants)
-        return model, annotate(scores, codes, self.batches, labels, self.constants).given_label
+        scores = model.scores(self.profiles, products, self.constants.scale_precision)
+        found = annotate(scores, codes, self.batches, labels, self.constants, model)
+        return model, found.given_label
 
     def _votes(self, labelled: np.ndarray) -> np.ndarray:
         """Cells × types: the labelled cells of each one's cluster, in which studies count alike."""
@@ -179,7 +181,8 @@ class Evidence:
             named = np.array(groups.nodes)[:, None] == hierarchy.types
             alone = named & ((least == 0).sum(axis=1) == 1)[:, None]
             seeds = np.pad(np.where(alone.any(axis=0), alone, named), ((0, 1), (0, 0)))[codes]
-            return Labels(least, groups.studies, doubt & ~groups.locked), seeds.astype(np.float32)
+            slips = doubt & groups.contestable(named, least == 0)
+            return Labels(least, groups.studies, slips), seeds.astype(np.float32)
 
         labels, seeds = start(hierarchy := groups.hierarchy())
         # A stray label, which few others of its cluster share, teaches little at first.

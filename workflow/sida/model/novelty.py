@@ -76,7 +76,10 @@ class _Effects(NamedTuple):
         shares = normalised(
             sparse.coo_matrix((weights, (own, kinds)), (count, len(model.means))).toarray()
         )
-        variety = np.clip(dots(shares @ model.distances, shares) / radius(model.gram), 0, 1)
+        # How far the groups differ as their types do. Cells that fit none are split by noise alone.
+        products, weight = means @ model.weights, shares[own, kinds]
+        spread = products[np.arange(len(own)), kinds] - dots(products, shares[own])
+        variety = np.clip(2 * np.bincount(own, weight * spread, count) / radius(model.gram), 0, 1)
         weights *= variety[own] / (np.bincount(own, weights)[own] + 1)
         departures = (means - scales[:, None].astype("f4") * model.means[kinds]) * weights[:, None]
         groups = np.full((count, len(model.means)), -1)

@@ -90,7 +90,9 @@ class Scorer:
         return Reading(own, products)
 
     def scores(self, read: Reading, shifts: np.ndarray | float = 0) -> np.ndarray:
-        return self.model.scores(read.profiles, read.products - shifts, self.constants)
+        model, constants = self.model, self.constants
+        found = model.scores(read.profiles, read.products - shifts, constants.scale_precision)
+        return model.tempered(found, self.classifier.weight, constants.drift)
 
     def batch_shifts(self, read: Reading, batches: np.ndarray, count: int) -> np.ndarray:
         """Batches × types: how far each batch's products lie from those of its cells' types."""
