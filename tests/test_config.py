@@ -125,4 +125,5 @@ def test_every_file_of_a_remote_module_is_text():
 def test_the_tables_that_a_rule_reads_are_part_of_its_code():
     watched = {*digest.dependencies(ROOT / "workflow/scripts/harmonise.py")}
     tables = {*(ROOT / "workflow/sida").rglob("*.tsv")}
+    tables -= {*(ROOT / "workflow/sida/export").rglob("*")}  # which no rule runs
     assert tables and tables <= watched

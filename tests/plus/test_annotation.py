@@ -61,7 +61,7 @@ def test_a_study_that_names_a_parent_and_its_child_means_the_rest_by_the_parent(
     obs = annotated(labels)
     assert (obs["inferred_label"] == labels).all() and not obs["doubted"].any()
     obs = annotated(np.where(THIRD, labels, TRUTH))
-    assert (obs["inferred_subtype"] == TRUTH).mean() > 0.99
+    assert (obs["inferred_label"] == TRUTH)[~THIRD | (TRUTH != CD8)].all()
     assert set(obs["inferred_label"][TRUTH == CD8]) <= {CD8, "T cell"}
 
 
@@ -104,7 +104,7 @@ def test_no_type_is_named_after_a_batch():
 
 def test_studies_with_little_in_common_do_not_merge_their_sibling_types():
     first, second = ["P/p1", "Q/q1", *"ACDE"], ["P/p2", "Q/q2", *"FGHI"]
-    cells = simulate({"a": dict.fromkeys(first, 40), "b": dict.fromkeys(second, 40)}, 0.3)
+    cells = simulate({"a": dict.fromkeys(first, 40), "b": dict.fromkeys(second, 40)}, 0.6)
     assert annotated(cells.label_codes.astype(str), cells)["inferred_label"].nunique() == 12
 
 

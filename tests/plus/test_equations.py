@@ -93,7 +93,7 @@ def test_noise_does_not_lengthen_the_distances_between_small_types(rng):
     assert found == pytest.approx(pdist(means, "sqeuclidean").mean(), rel=0.05)
 
 
-@pytest.mark.parametrize(("noise", "weight"), [(0.0, 1.0), (0.2, 0.25), (0.1, 0.05)])
+@pytest.mark.parametrize(("noise", "weight"), [(0.0, 1.0), (0.2, 0.3), (0.1, 2.0)])
 def test_the_em_finds_a_planted_lump_noise_rate_and_temperature(rng, noise, weight):
     """The second study calls a third of type 2 by the name of type 1, and errs at random."""
     count = 9000
@@ -106,8 +106,9 @@ def test_the_em_finds_a_planted_lump_noise_rate_and_temperature(rng, noise, weig
     least = np.tile(np.where(np.eye(3), 0, 0.5), (2, 1))
     least[4, 2] = CONSTANTS.least_lump
     given = Labels(least, np.repeat([0, 1], 3), doubt=True)
-    constants = replace(CONSTANTS, em_rounds=20)
-    found = annotate(best_at_zero(exact) / weight, 3 * studies + labels, studies, given, constants)
+    constants = replace(CONSTANTS, em_rounds=20, drift=0)
+    scores, groups = best_at_zero(exact) / weight, 3 * studies + labels
+    found = annotate(scores, groups, studies, given, constants, discriminant(rng, types=3))
     assert found.weight == pytest.approx(weight, rel=0.12)
 
     lumping = np.array([[1, 0, 0], [0, 1, 1 / 3], [0, 0, 2 / 3]])
@@ -119,12 +120,24 @@ def test_the_em_finds_a_planted_lump_noise_rate_and_temperature(rng, noise, weig
     assert np.abs(found.given_label - bayes / bayes.sum(axis=1, keepdims=True)).mean() < 0.005
 
 
+def test_tempered_scores_are_the_log_odds_of_types_that_drift(rng):
+    """Two types lie 6 apart, and each cell's has moved by a random share of the way."""
+    means, drift, sides = np.array([[0.0], [6.0]]), 0.1, rng.integers(2, size=200_000)
+    model = Discriminant(means, np.ones(1), means[:0], means[:, :0, None], np.ones(1), np.zeros(2))
+    places = 6 * (sides + rng.normal(0, drift**0.5, len(sides))) + rng.normal(size=len(sides))
+    scores = best_at_zero(-((places[:, None] - means.T) ** 2) / 2)
+    said = softmax(model.tempered(scores, 1.0, drift), axis=1)[:, 1]
+    for part in np.array_split(np.argsort(said), 20):
+        assert sides[part].mean() == pytest.approx(said[part].mean(), abs=0.015)
+
+
 def test_without_doubt_a_label_is_certain(rng):
     labels, given = (
         np.arange(300) % 3,
         Labels(np.where(np.eye(3), 0, np.inf), np.zeros(3, int), False),
     )
-    found = annotate(best_at_zero(rng.normal(size=(300, 3))), labels, 0 * labels, given, CONSTANTS)
+    scores = best_at_zero(rng.normal(size=(300, 3)))
+    found = annotate(scores, labels, 0 * labels, given, CONSTANTS, 1.0)
     np.testing.assert_allclose(found.given_label, np.eye(3)[labels], atol=1e-6)
 
 

@@ -120,13 +120,13 @@ def test_a_subtype_that_the_reference_lacks_gets_its_parent_and_no_siblings_name
 
 def test_a_population_that_only_cycles_says_so(reference):
     query = query_of(reference, ["X"], size=100)
-    cycling = (query.obs["cell_type"] == "Q") & (np.arange(len(query)) % 2 == 0)
+    cycling = (query.obs["cell_type"] == "U") & (np.arange(len(query)) % 2 == 0)
     raised = np.outer(cycling, np.arange(query.n_vars) < len(CYCLE)) * 60
     query.X = query.X + sparse.csr_matrix(np.random.default_rng(0).poisson(raised), dtype="f4")
     query = reference.map(query)
     table = query.uns["sida_map"]["populations"].set_index("population")
     own = query.obs["population"][cycling].mode()[0]
-    assert table.loc[own, ["state", "nearest_type"]].tolist() == ["cycling", "Q"]
+    assert table.loc[own, ["state", "nearest_type"]].tolist() == ["cycling", "U"]
     assert table["state"].drop(own).tolist() == [""]
 
 

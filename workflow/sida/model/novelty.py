@@ -29,7 +29,7 @@ from sida.model.linalg import (
     unit_rows,
 )
 
-MEASURES = ("misfit", "span misfit", "reach", "uncertainty", "depth", "1 / cells")
+MEASURES = ("misfit", "span misfit", "reach", "type's misfit", "uncertainty", "depth", "1 / cells")
 """Of a neighbourhood."""
 USUAL = ("usual misfit", "usual span misfit", "variety")
 """Of its batch."""
@@ -202,7 +202,11 @@ class Neighbourhoods:
             shifts = effects.in_others(codes, best := shares.argmax(axis=1), batches)
             misfits = _misfits(model, means, (scatter + usual) / sizes**2, best, shifts, constants)
             uncertainty = np.log(model.uncertainty[best] + 1 / constants.sketch_cells)
-            measures = [*misfits, uncertainty, np.bincount(codes, depth) / sizes, 1 / sizes, shares]
+            # Where others of its type and batch fit well, a misfit is no effect of the batch.
+            peers = pd.Series(misfits[0]).groupby([best, batches[first_rows(codes)]])
+            fitting = peers.transform("quantile", constants.usual_quantile)
+            deep = np.bincount(codes, depth) / sizes
+            measures = [*misfits, fitting, uncertainty, deep, 1 / sizes, shares]
             return centres[used], np.column_stack(measures).astype(np.float32), codes
 
         found = each(measure, rng.spawn(constants.partitions), THREADS.get())
