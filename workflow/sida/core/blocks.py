@@ -79,10 +79,15 @@ def by_row(values: Matrix, work: Callable[..., np.ndarray], *aligned: np.ndarray
 
 
 def lazily(values: Matrix, step: Callable[[Any], sparse.csr_matrix], width: int) -> Matrix:
-    """`step` of a matrix in memory, and of each block of another when that is read."""
+    """`step` of a matrix in memory, and of each block of another when that is read.
+
+    It must treat each row alone, as `sorted_rows` picks its rows first.
+    """
     if not is_lazy(values):
         return step(values)
-    return values.map_blocks(step, chunks=(values.chunks[0], (width,)), meta=EMPTY)
+    stepped = values.map_blocks(step, chunks=(values.chunks[0], (width,)), meta=EMPTY)
+    stepped.made_from = values, step
+    return stepped
 
 
 def by_rows(values: Any) -> Matrix:
@@ -110,6 +115,9 @@ def sorted_rows(values: Matrix, rows: np.ndarray) -> Matrix:
         return values[rows]
     if not len(rows):
         return sparse.csr_matrix((0, values.shape[1]), dtype=values.dtype)
+    if hasattr(values, "made_from"):
+        source, step = values.made_from
+        return lazily(sorted_rows(source, rows), step, values.shape[1])
     import dask.array as da
 
     starts = _starts(values)

@@ -30,7 +30,8 @@ def identities(genes: Genes) -> list[str]:
 
 def _expressing(pairs: np.ndarray, block: sparse.csr_matrix) -> np.ndarray:
     """For each pair of columns, the cells that express the first, the second, and both."""
-    first, second = (block[:, columns].sign() for columns in pairs.T)
+    both = block[:, pairs.ravel()].sign()
+    first, second = both[:, ::2], both[:, 1::2]
     return np.vstack([each.sum(axis=0).A1 for each in (first, second, first.multiply(second))])
 
 

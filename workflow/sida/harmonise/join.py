@@ -5,6 +5,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import repeat
 
 import numpy as np
@@ -185,16 +186,17 @@ def _design_columns(parts: list[Examined]) -> pd.DataFrame:
     return pd.DataFrame(obs)
 
 
-def _filled(block: sparse.csr_matrix) -> np.ndarray:
-    return np.diff(block.indptr) > 0
+def _filled(kept: np.ndarray, block: sparse.csr_matrix) -> np.ndarray:
+    return block @ kept.astype(np.float32) > 0
 
 
 def _cut_to_shared(part: Examined, shared: Shared, wanted: list[str], findings: Findings) -> None:
     if part.values is None or part.genes is None:
         return
-    part.uncut, taken = part.values, take_genes(part.values, shared.keys[part.dataset.name], wanted)
-    if taken is not part.values:
-        part.values, part.filled = taken, blocks.by_row(taken, _filled)
+    keys = shared.keys[part.dataset.name]
+    if not (kept := pd.Index(keys).isin(wanted)).all():
+        part.filled = blocks.by_row(part.values, partial(_filled, kept))
+    part.uncut, part.values = part.values, take_genes(part.values, keys, wanted)
     empty = flag_empty_cells(part, findings)
     if part.types is not None:
         codes = np.where(empty, -1, part.types.codes)

@@ -31,9 +31,13 @@ class Sketch(NamedTuple):
 def _drawn(
     strata: list[tuple[np.ndarray, int]], batches: np.ndarray, budget: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """A mask: as many cells of each batch, and for each stratum at least so many of each code."""
+    """A mask: as many cells of each batch, and for each stratum at least so many of each code.
+
+    No stratum takes more than the budget, unless one cell of each code does.
+    """
     drawn, order = np.full(len(batches), len(batches) <= budget), rng.permutation(len(batches))
-    for codes, most in [(batches, even_cap(np.bincount(batches), budget)), *strata]:
+    for codes, most in [(batches, budget), *strata]:
+        most = min(most, even_cap(np.bincount(codes), budget))
         for rows in rows_by_group(codes[order]):
             drawn[order[rows[:most]]] = True
     return drawn
