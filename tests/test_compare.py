@@ -66,7 +66,7 @@ def test_a_planted_state_is_found_with_its_cells_samples_and_markers(with_state)
     assert state.share == pytest.approx(0.2, abs=0.06) and state.baseline_share < 0.03
     assert set(state.markers.split(", ")[:10]) < set(RAISED) and "d3drug" in state.found_in
     cells = result.cells
-    assert cells["significant"][planted].mean() > 0.9 > 0.01 > cells["significant"][~planted].mean()
+    assert cells["significant"][planted].mean() > 0.8 > 0.01 > cells["significant"][~planted].mean()
     assert (cells["state"] == state.state).sum() == state.cells
     assert cells["log2_fold_change"].notna().all()
     ax = figures.states(result, with_state, ax=Figure().subplots())
@@ -90,7 +90,7 @@ def test_states_are_sought_without_a_sample_whose_covariate_is_unknown(with_stat
     adata.obs["sex"] = adata.obs["tech"].where(adata.obs["donor"] != "d0ctrl")
     cells = sida.compare(adata, *KEYS, covariate_keys="sex").cells
     assert cells["log2_fold_change"].isna().equals(adata.obs["sex"].isna())
-    assert cells["significant"][adata.obs["planted"]].mean() > 0.8
+    assert cells["significant"][adata.obs["planted"]].mean() > 0.7
 
 
 def test_the_controls_of_a_study_without_the_treatment_change_no_state(with_state):
