@@ -102,6 +102,13 @@ def test_no_type_is_named_after_a_batch():
     assert table.shape == (6, 6) and ((table > 0).sum() == 1).all()
 
 
+def test_a_subtype_that_no_study_tells_from_its_parent_refines_no_label():
+    """The third study's T cells are all CD8, and only that study says so."""
+    kept = ~THIRD | (TRUTH != CD4)
+    labels = np.where(IS_T & ~THIRD, "T cell", TRUTH)[kept]
+    assert (annotated(labels, CELLS.subset(np.flatnonzero(kept)))["inferred_label"] == labels).all()
+
+
 def test_studies_with_little_in_common_do_not_merge_their_sibling_types():
     first, second = ["P/p1", "Q/q1", *"ACDE"], ["P/p2", "Q/q2", *"FGHI"]
     cells = simulate({"a": dict.fromkeys(first, 40), "b": dict.fromkeys(second, 40)}, 0.6)

@@ -43,16 +43,14 @@ class Caller:
             groups.matched[:, None] | np.outer(placed, unplaced)
         )
         self.meant = np.pad(meant, ((0, 1), (0, 0)))
-        # One named subtype cannot show that it is all of its parent.
-        finer = (
-            hierarchy.below(nodes)[self.own[:-1]]
-            & (self.holds[self.own[:-1]].sum(axis=1) > 1)[:, None]
-        )
+        finer, self.untold = hierarchy.below(nodes)[self.own[:-1]], groups.untold(hierarchy)
+        finer &= (self.holds[self.own[:-1]].sum(axis=1) > 1)[:, None]
         self.open = np.pad(finer | groups.matched[:, None], ((0, 1), (0, 0)), constant_values=True)
 
     def __call__(self, posterior: np.ndarray, groups: np.ndarray, novelty: np.ndarray) -> Calls:
         """`novelty` is cells × types: the chance that what seems of a type is of a new one."""
         chances, types = (posterior * (1 - novelty)) @ self.holds.T, posterior.argmax(axis=1)
+        chances[self.untold & (np.arange(len(self.holds)) != self.own[groups, None])] = 0
         trust = np.where(groups < 0, np.nan, np.einsum("ij,ij->i", posterior, self.meant[groups]))
         doubted, rows = trust < 1 - self.constants.sure, np.arange(len(groups))
         eligible = self.open[groups] | doubted[:, None]

@@ -132,6 +132,19 @@ class Groups:
         named = sorted(types.union(rests))
         return Hierarchy([*named, *[POPULATION] * populations], self.tree.parents, self.tree.terms)
 
+    def untold(self, hierarchy: Hierarchy) -> np.ndarray:
+        """For each node: whether it lies under a type, from whose other cells no study tells it.
+
+        If one study says "Kupffer cell" and others "macrophage", those differ as the studies do.
+        """
+        count = self.studies.max(initial=0) + 1
+        labels = sum_by_group(1.0 * hierarchy.below(self.nodes).T, self.studies, count)
+        under = hierarchy.below(hierarchy.nodes) & ~np.eye(len(hierarchy.nodes), dtype=bool)
+        found = np.zeros(len(under), dtype=bool)
+        for up in np.flatnonzero(np.isin(hierarchy.nodes, hierarchy.types) & under.any(axis=1)):
+            found |= under[up] & ~((labels > 0) & (labels < labels[:, [up]])).any(axis=0)
+        return found
+
     def contestable(self, named: np.ndarray, meant: np.ndarray) -> np.ndarray:
         """Groups × types, as the arguments are: whether a type can take a cell from its label.
 
