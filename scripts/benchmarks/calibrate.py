@@ -40,10 +40,10 @@ LOST = 0.022
 """The share of known cells that may be called unknown."""
 
 
-def collection(folder: Path) -> ad.AnnData:
-    """A folder's files on the genes that they share, under its `labels.tsv`."""
+def collection(folder: Path, labels: Path | None = None) -> ad.AnnData:
+    """A folder's files on the genes that they share, under a label table: by default its own."""
     cells = ad.concat(list(map(ad.read_h5ad, sorted(folder.glob("*.h5ad")))), index_unique=":")
-    table = pd.read_csv(folder / "labels.tsv", sep="\t", index_col="original")["cell_type"]
+    table = pd.read_csv(labels or folder / "labels.tsv", sep="\t", index_col=0)["cell_type"]
     cells.obs["cell_type"] = cells.obs["cell_type"].astype(str).map(table)
     cells.X = sparse.csr_matrix(cells.X, dtype=np.float32)
     return cells

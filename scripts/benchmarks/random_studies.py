@@ -36,13 +36,14 @@ OFF: dict[str, Any] = {
     "doubt": False,
     "diversity": 0.0,
     "vote_power": 0.0,
-    "unlabelled_weight": 0.0,
+    "drift": 0.0,
+    "anchor_ridge": 1e9,
+    "rigid_variance": 1e9,
     "cluster_trust": 0.0,
     "within_factors": 0,
     "batch_factors": 0,
     "shift_prior": np.inf,
     "least_lump": np.inf,
-    "runner_up": np.inf,
     "population_limit": np.inf,
 }
 """The value of a setting or constant that switches its part off."""
@@ -61,12 +62,14 @@ def drawn(adata: ad.AnnData, rng: np.random.Generator) -> Cells:
 
 def labelled(
     truth: Cells, parents: dict[str, str], coverage: str, rng: np.random.Generator
-) -> tuple[Cells, list[str]]:
-    """The cells as their authors labelled them, and the faults that changed a label."""
+) -> tuple[Cells, np.ndarray, list[str]]:
+    """The cells as their authors labelled them; the labels after a perfect label table, which
+    reads cluster numbers; and the faults that changed a label."""
     batches, labels, faults = truth.expression.batches, truth.labels.astype(object), []
     order = rng.permutation(truth.expression.batch_names)
     order = order[: {"some": (len(order) + 1) // 2, "one": 1, "none": 0}.get(coverage)]
     given = np.isin(batches, order) & ((coverage != "few") | (rng.random(len(truth)) < FEW_SHARE))
+    numbered = np.zeros(len(truth), dtype=bool)
     for fault in np.compress(rng.random(len(FAULTS)) < FAULT_CHANCE * given.any(), FAULTS):
         before, own = labels.copy(), batches == rng.choice(order)
         if fault == "coarse" and len(order) > 1:
@@ -75,11 +78,17 @@ def labelled(
             for batch, small, large in [each for each in lumps(truth) if each[0] in order][:1]:
                 labels[(batches == batch) & (labels == small)] = large
         elif fault == "numbered":
-            labels[own] = [f"cluster {code}" for code in pd.factorize(labels[own])[0]]
+            numbered = own
         elif fault == "unnamed":
             labels[truth.labels == rng.choice(truth.labels)] = UNLABELLED
-        faults += [str(fault)] * bool((labels != before)[given].any())
-    return truth.with_labels(np.where(given, labels.astype(str), UNLABELLED)), faults
+        faults += [str(fault)] * bool(fault == "numbered" or (labels != before)[given].any())
+    meant = np.where(given, labels.astype(str), UNLABELLED)
+    numbers = np.char.add("cluster ", pd.factorize(meant)[0].astype(str))
+    return (
+        truth.with_labels(np.where(numbered & (meant != UNLABELLED), numbers, meant)),
+        meant,
+        faults,
+    )
 
 
 def matched_f1(truth: np.ndarray, notes: dict[str, Any]) -> float:
@@ -135,7 +144,7 @@ def main() -> None:
         for number in range(arguments.studies):
             rng = np.random.default_rng([arguments.seed, number, *name.encode()])
             truth, coverage = drawn(adata, rng), COVERAGES[number % len(COVERAGES)]
-            cells, faults = labelled(truth, parents, coverage, rng)
+            cells, _, faults = labelled(truth, parents, coverage, rng)
             board, run, study = Scoreboard(truth), Run(number), f"{name} {number}"
             results = {
                 method: run_method(method, cells, run) for method in ("sida_plus", "harmony")

@@ -1,3 +1,3 @@
 """The version, which the package metadata reads too."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"

@@ -21,8 +21,7 @@ with job(snakemake):
     write_tsv(composition := types.composition(obs["batch"].array), out.composition)
     write_tsv(mixing(embeddings, obs, types.cells["type"].array), out.mixing)
     for draw, paths in ((figures.tree, out.tree_figure), (figures.labels, out.labels_figure)):
-        style.save(
-            draw(types).figure if types.parents else style.notice("No cell has a type."), paths
-        )
+        drawn = draw(types).figure.figure if types.parents else style.notice("No cell has a type.")
+        style.save(drawn, paths)
     style.save(figures.markers(markers, types), out.markers_figure)
     style.save(figures.composition(composition, types.palette), out.composition_figure)
