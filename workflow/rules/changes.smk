@@ -1,15 +1,3 @@
-def states_layout(wildcards):
-    """The main layout of the embedding in which states are sought, if that is drawn."""
-    drawn = layout_files(wildcards, contents.main_layout(study(wildcards)))
-    return [path for path in drawn if Path(path).name.startswith(f"{catalogue.DEFAULT}.")]
-
-
-def with_gene_sets(function):
-    """`function`'s value, if the config names a GMT file."""
-    named = option("classification", "gene_sets")
-    return lambda wildcards: function(wildcards) if named(wildcards) else []
-
-
 rule changes:
     """What the condition changed. Only the states use the embedding."""
     input:

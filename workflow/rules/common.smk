@@ -306,6 +306,18 @@ def gene_sets_digest(wildcards):
     return "" if gene_sets_download(wildcards) else file_digest([gene_sets_file(wildcards)])
 
 
+def states_layout(wildcards):
+    """The main layout of the embedding in which states are sought, if that is drawn."""
+    drawn = layout_files(wildcards, contents.main_layout(study(wildcards)))
+    return [path for path in drawn if Path(path).name.startswith(f"{catalogue.DEFAULT}.")]
+
+
+def with_gene_sets(function):
+    """`function`'s value, if the config names a GMT file."""
+    named = option("classification", "gene_sets")
+    return lambda wildcards: function(wildcards) if named(wildcards) else []
+
+
 def across_collections(table):
     having = [name for name, options in STUDIES.items() if table in contents.tables(options)]
     return expand(f"{TABLES}/{table}.tsv", collection=having)
