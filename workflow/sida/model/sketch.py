@@ -1,6 +1,7 @@
 """The cells that a model is fitted on, and the waves in which all cells then take its route."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +60,10 @@ def _unusual(
     return np.argsort(best)[: int(constants.outlier_share * constants.sketch_cells)]
 
 
+def _logged(logarithm: Logarithm, block: sparse.csr_matrix, kept: np.ndarray) -> sparse.csr_matrix:
+    return logarithm(block if kept.all() else block[kept])
+
+
 def draw(
     matrix: blocks.Matrix,
     logarithm: Logarithm,
@@ -68,11 +73,11 @@ def draw(
     rng: np.random.Generator,
 ) -> Sketch:
     """A random draw would hold too few cells of a rare population, so unusual ones are added."""
-    rows = np.arange(len(batches))
-    if len(rows) > constants.pool_cells:
-        rows = np.flatnonzero(_drawn(strata, batches, constants.pool_cells, rng))
-        matrix = blocks.sorted_rows(matrix, rows)
-    logged = blocks.stacked([part for _, part in blocks.over(matrix, logarithm)])
+    pooled = np.ones(len(batches), dtype=bool)
+    if len(batches) > constants.pool_cells:
+        pooled = _drawn(strata, batches, constants.pool_cells, rng)
+    parts = blocks.over(matrix, partial(_logged, logarithm), pooled)
+    rows, logged = np.flatnonzero(pooled), blocks.stacked([part for _, part in parts])
     keys = logged @ np.random.default_rng(0).random(logged.shape[1])
     sizes = np.bincount(batches)
     ranks = np.argsort(np.lexsort((np.bincount(batches[rows], keys, len(sizes)).round(), -sizes)))
