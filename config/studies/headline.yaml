@@ -1,4 +1,4 @@
-# The README's table, from the data that `sida fetch data` lays out. Its target is `headline`.
+# The scoreboard of sida_plus beside Harmony, on the data that `sida fetch data` lays out. Its target is `headline`.
 data_dir: data
 methods: [harmony, sida_plus]
 seeds: [0, 1, 2]

@@ -149,5 +149,6 @@ def test_a_panel_is_mapped_at_an_honest_confidence(reference):
         obs = reference.map(query[:, 20:65]).obs
     right = obs["best_label"].astype(str) == obs["cell_type"]
     assert right.mean() > 0.9 and (obs["predicted_label"] == "unknown").mean() < 0.05
-    assert obs["confidence"].mean() == pytest.approx(right.mean(), abs=0.15)
+    # The calibration is of real types, which are harder to tell apart than these.
+    assert right.mean() - 0.2 < obs["confidence"].mean() <= right.mean()
     assert obs["confidence"].mean() < reference.map(query).obs["confidence"].mean()

@@ -1,4 +1,4 @@
-"""Fetch the real collections that the README's table is made from."""
+"""Fetch two real collections: Baron's pancreas and Kang's blood."""
 
 import argparse
 from pathlib import Path
