@@ -66,7 +66,8 @@ def labels(adata: ad.AnnData, parents: dict[str, str], name: str, studies: int) 
     for number in range(studies):
         rng, run = np.random.default_rng([number, *name.encode()]), Run(number)
         truth, coverage = drawn(adata, rng), COVERAGES[number % (len(COVERAGES) - 1)]
-        cells, meant, _ = labelled(truth, parents, coverage, rng)
+        cells, meant, faults = labelled(truth, parents, coverage, rng)
+        names = "a batch of cluster numbers" if "numbered" in faults else "names throughout"
         fit = run_method("sida_plus", cells, run)
         assert isinstance(fit, Fit)
         trees = [parents, dict(tree_of(truth).parents), dict(fit.tree.parents)]
@@ -82,7 +83,7 @@ def labels(adata: ad.AnnData, parents: dict[str, str], name: str, studies: int) 
                 row |= dict(
                     types.mean()[types.size() >= FEWEST_TO_SCORE].mean().add_prefix(f"{kind} ")
                 )
-            rows.append(row | {"collection": name, "coverage": coverage})
+            rows.append(row | {"collection": name, "coverage": coverage, "names": names})
     return pd.DataFrame(rows).drop(columns="sound right")
 
 
@@ -128,7 +129,7 @@ def main() -> None:
             named.append(labels(adata, parents, name, arguments.studies))
         if arguments.only != "labels":
             embedded[name] = embedding(adata, parents)
-    for by in ([], ["collection"], ["coverage"]) if named else ():
+    for by in ([], ["collection"], ["coverage"], ["names"]) if named else ():
         groups = pd.concat(named).groupby([*by, "method"], sort=False)
         show("Labels", {" ".join(key): own.select_dtypes("number") for key, own in groups})
     if embedded:
