@@ -254,3 +254,15 @@ def test_sorted_batches_of_related_types_keep_their_names():
     result = plus(Cells(expression, labels))
     assert (result.annotations["inferred_label"] == labels).mean() > 0.98
     assert purity(result.embedding, subtype) > purity(expression.pcs, subtype) - 0.05
+
+
+def test_the_order_in_which_a_row_stores_its_genes_decides_nothing(cells):
+    genes, batches = cells.expression.genes, cells.expression.batches
+    backwards = np.arange(len(genes))[::-1]
+    unsorted = cells.expression.values[:, backwards].sorted_indices()[:, backwards]
+    assert not unsorted.has_sorted_indices
+    one, other = (
+        run_method("sida_plus", Cells(Expression(values, genes, batches), cells.labels), Run(0))
+        for values in (cells.expression.values, unsorted)
+    )
+    np.testing.assert_allclose(one.embedding, other.embedding, atol=1e-2)

@@ -37,6 +37,7 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
 
 def profiles(logged: sparse.csr_matrix) -> sparse.csr_matrix:
     """Rows of unit length, which takes out most of the effect of sequencing depth."""
+    logged.sort_indices()  # or SciPy may later sort the shared indices for one matrix alone
     scaled = sparse.csr_matrix((logged.data**2, logged.indices, logged.indptr), logged.shape)
     lengths = np.sqrt(scaled @ np.ones(logged.shape[1], dtype=logged.dtype) + TINY)
     scaled.data = logged.data / np.repeat(lengths, np.diff(logged.indptr))
