@@ -36,6 +36,11 @@ INPUTS = {
     "real": Input("The real file", (), commands=True, repeated=True),
     "100k": Input("100,000 in 100 batches", (100_000, 100, 0.5), commands=True, repeated=True),
     "types": Input("The same, of 300 types", (100_000, 100, 0.5, "--types", 300)),
+    "copies": Input(
+        "Twelve copies of the real file, in 44 batches",
+        (100_000, 44, 0.5, "--copies"),
+        repeated=True,
+    ),
     "batches": Input("100,000 in 1,000 batches", (100_000, 1_000, 0.5)),
     "1m": Input("1,000,000 in 100", (1_000_000, 100, 0.5), commands=True),
     "deep": Input(
@@ -145,7 +150,7 @@ def main() -> None:
         help="the last two run only when named; scanvi needs scvi-tools",
     )
     parser.add_argument("--integrate-only", action="store_true", help="time no other command")
-    parser.add_argument("--runs", type=int, default=5, help="of integrate, on the first two inputs")
+    parser.add_argument("--runs", type=int, default=5, help="of the smaller integrate runs")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)

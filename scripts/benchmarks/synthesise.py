@@ -46,6 +46,23 @@ def _with_subtypes(
     return counts + added, pd.Categorical([f"type{code}" for code in codes])
 
 
+def _resampled(
+    types: pd.Categorical, cells: int, batches: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    drawn = []
+    for batch in np.array_split(np.arange(cells), batches):
+        weights = rng.lognormal(0, MIX_EFFECT, len(types.categories))[types.codes]
+        drawn.append(rng.choice(len(types), len(batch), p=weights / weights.sum()))
+    return drawn
+
+
+def _copied(real: pd.Series, cells: int, batches: int) -> list[np.ndarray]:
+    """Each batch is whole copies of one real batch, whose own effect and mix of types it keeps."""
+    rows = list(real.groupby(real, observed=True).indices.values())
+    copies = round(cells / len(real) * len(rows) / batches)
+    return [np.tile(rows[batch % len(rows)], copies) for batch in range(batches)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path, help="an h5ad file of counts, with obs['cell_type']")
@@ -55,6 +72,7 @@ def main() -> None:
     parser.add_argument("effect", type=float, help="the standard deviation of the log chances")
     parser.add_argument("--deep", action="store_true", help="about 2,000 genes a cell, and not 600")
     parser.add_argument("--types", type=int, help="cut the real ones into about so many")
+    parser.add_argument("--copies", action="store_true", help="copy the batches of obs['batch']")
     parser.add_argument("--compact", action="store_true", help="three bytes a value, and not eight")
     arguments = parser.parse_args()
     real, rng = ad.read_h5ad(arguments.source), np.random.default_rng(0)
@@ -68,10 +86,10 @@ def main() -> None:
     if arguments.types:
         counts, types = _with_subtypes(counts, types, arguments.types, rng)
 
-    drawn = []
-    for batch in np.array_split(np.arange(arguments.cells), arguments.batches):
-        weights = rng.lognormal(0, MIX_EFFECT, len(types.categories))[types.codes]
-        drawn.append(rng.choice(len(real), len(batch), p=weights / weights.sum()))
+    if arguments.copies:
+        drawn = _copied(real.obs["batch"], arguments.cells, arguments.batches)
+    else:
+        drawn = _resampled(types, arguments.cells, arguments.batches, rng)
     names = [f"batch{number}" for number in range(arguments.batches)]
     batches = np.repeat(np.arange(arguments.batches), list(map(len, drawn)))
     obs = pd.DataFrame(

@@ -153,12 +153,13 @@ def match_names(
         ours, theirs = (means.pooled(rows, into[codes[rows]]) for rows in (here, before))
         both, same = Comparison.of(model, ours, theirs, constants), own[:, None] == earlier
         free = (conditions[own] @ conditions[earlier].T > 0) | numbers[own, None] | numbers[earlier]
-        free &= new[:, None]
+        equal = spelled[own][:, None] == spelled[earlier]
+        free &= new[:, None] & (equal | (both.apart < constants.alike))
         for row, column in zip(*np.nonzero(free), strict=True):
             members = np.flatnonzero(into == earlier[column])
             free[row, column] = all(tree.may_be_same(nodes[own[row]], nodes[at]) for at in members)
         # Numbers may come from one clustering of all studies. They do if most fit expression.
-        equal = free & (spelled[own][:, None] == spelled[earlier])
+        equal &= free
         if 2 * equal[linear_sum_assignment(both.apart)].sum() > equal.any(axis=1).sum():
             same |= equal
         rows, columns = both.paired(same, free)
