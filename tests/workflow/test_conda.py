@@ -96,7 +96,7 @@ GRES = ["--set-resources", "fit_on_gpu:gpu=0", "fit_on_gpu:gres='gpu:1'"]
 def test_what_reaches_sbatch(snakemake, home, tmp_path, options, gpu):
     """SLURM's programs are stand-ins, and this `sbatch` notes its arguments and refuses the job."""
     configure(tmp_path, SMALL | {"device": "cuda"})
-    snakemake("results/demo/work/reductions.npz")
+    snakemake("results/demo/work/reductions.npz", "results/demo/work/cells.h5ad")
     calls, programs = tmp_path / "calls", tmp_path / "programs"
     programs.mkdir()
     bodies = dict.fromkeys(("sacct", "sacctmgr", "scancel", "scontrol", "squeue", "sinfo"), "")
