@@ -63,7 +63,7 @@ def integrated(path, *options):
 @QUICK
 @given(st.integers(1, 40), st.integers(1, 9), st.data())
 def test_blocks_give_what_the_whole_matrix_does(count, size, data):
-    whole = sparse.random(count, 7, 0.4, "csr", np.float32, rng=count)
+    whole = sparse.random(count, 7, 0.4, "csr", np.float32, count)
     lazy = da.from_array(whole, (size, -1), asarray=False)
     rows = np.array(data.draw(st.lists(st.integers(0, count - 1))), dtype=int)
     both = blocks.stacked([lazy, whole])

@@ -52,6 +52,12 @@ def parser() -> argparse.ArgumentParser:
     return top
 
 
+def _show(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
+    """Another library's warning is not passed off as sida's."""
+    speaker = "sida" if issubclass(category, InputWarning) else category.__name__
+    print(f"{speaker}: {message}", file=sys.stderr)
+
+
 def program() -> int:
     """As a process of its own, which need not search the libraries' objects for cycles."""
     gc.set_threshold(100_000)
@@ -71,7 +77,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings(), door("command"):
             warnings.simplefilter("always", InputWarning)
-            warnings.showwarning = lambda message, *_: print(f"sida: {message}", file=sys.stderr)
+            warnings.showwarning = _show
             return int(arguments.run(arguments) or 0)
     except (InputError, OSError) as error:
         print(explain(error), file=sys.stderr)

@@ -20,7 +20,7 @@ def _count(record: logging.LogRecord) -> bool:
 def progress(log: Path) -> Iterator[None]:
     log.parent.mkdir(parents=True, exist_ok=True)
     with closing(logging.FileHandler(log, "w", "utf-8")) as handler:
-        handler.setFormatter(DefaultFormatter())
+        handler.setFormatter(DefaultFormatter(quiet=set()))
         handler.addFilter(_count)
         logging.getLogger("snakemake").addHandler(handler)
         try:
