@@ -1,7 +1,10 @@
+from importlib.metadata import version
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from packaging.version import Version
 
 from sida.benchmark.fit import fit
 from sida.benchmark.holdouts import chosen_batches, folds
@@ -110,6 +113,11 @@ def test_the_search_for_large_inputs_finds_the_exact_neighbours(monkeypatch):
     assert near_distances.mean() == pytest.approx(distances.mean(), rel=0.01)
 
 
+@pytest.mark.skipif(
+    Version(version("scanpy")) < Version("1.12")
+    and Version(version("pynndescent")) >= Version("0.6"),
+    reason="this scanpy's ingest fails with this pynndescent",
+)
 def test_the_vote_is_that_of_scanpy_s_ingest():
     import anndata as ad
     import scanpy as sc

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from sida.core.cells import Cells
-from sida.core.errors import InputError
+from sida.core.errors import InputError, InputWarning
 from sida.core.fit import Result, Run
 from sida.methods.scaling import scale_genes
 from sida.preprocess import principal_components
@@ -89,6 +89,7 @@ def integrate(
         names = ", ".join(expression.batch_names[small])
         warnings.warn(
             f"seurat leaves batches of under {FEWEST_CELLS} cells uncorrected: {names}.",
+            InputWarning,
             stacklevel=2,
         )
     sent = filled & ~small[codes]

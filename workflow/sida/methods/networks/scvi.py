@@ -12,7 +12,7 @@ import pandas as pd
 import scvi
 
 from sida.core.cells import Cells
-from sida.core.errors import InputError
+from sida.core.errors import InputError, InputWarning
 from sida.core.fit import Result, Run
 from sida.methods.networks import training
 
@@ -73,6 +73,7 @@ def fit(
         warnings.warn(
             f"scVI models counts, but these batches hold fractions: {', '.join(fractional)}. "
             "They are used unrounded; give raw counts if you have them.",
+            InputWarning,
             stacklevel=2,
         )
     obs = pd.DataFrame({"batch": pd.Categorical(expression.batch_codes)})
