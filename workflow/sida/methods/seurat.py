@@ -4,14 +4,13 @@ import os
 import subprocess
 import sys
 import tempfile
-import warnings
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
 from sida.core.cells import Cells
-from sida.core.errors import InputError, InputWarning
+from sida.core.errors import InputError, warn
 from sida.core.fit import Result, Run
 from sida.methods.scaling import scale_genes
 from sida.preprocess import principal_components
@@ -87,11 +86,7 @@ def integrate(
         )
     if small.any():
         names = ", ".join(expression.batch_names[small])
-        warnings.warn(
-            f"seurat leaves batches of under {FEWEST_CELLS} cells uncorrected: {names}.",
-            InputWarning,
-            stacklevel=2,
-        )
+        warn([f"seurat leaves batches of under {FEWEST_CELLS} cells uncorrected: {names}."])
     sent = filled & ~small[codes]
     settings = [genes, dimensions, k_anchor, k_filter if filter_anchors else 0, k_score, k_weight]
     columns, corrected = run_script(expression.values[sent], codes[sent], run, settings)

@@ -12,7 +12,7 @@ import pandas as pd
 import scvi
 
 from sida.core.cells import Cells
-from sida.core.errors import InputError, InputWarning
+from sida.core.errors import InputError, warn
 from sida.core.fit import Result, Run
 from sida.methods.networks import training
 
@@ -70,11 +70,11 @@ def fit(
     counts = expression.values[:, expression.variable].astype(np.float32)
     fractional = np.unique(expression.batches[counts.tocoo().row[counts.data % 1 != 0]])
     if len(fractional):
-        warnings.warn(
-            f"scVI models counts, but these batches hold fractions: {', '.join(fractional)}. "
-            "They are used unrounded; give raw counts if you have them.",
-            InputWarning,
-            stacklevel=2,
+        warn(
+            [
+                f"scVI models counts, but these batches hold fractions: {', '.join(fractional)}. "
+                "They are used unrounded; give raw counts if you have them."
+            ]
         )
     obs = pd.DataFrame({"batch": pd.Categorical(expression.batch_codes)})
     if len(factors := expression.factors.columns) > 1:
